@@ -1,0 +1,64 @@
+"""Dense correspondence, attribute transfer and retrieval for meshes in any pose."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import shapecore` does not wait for scipy.
+_MODULES = {
+    "Correspondence": "transfer.correspondence",
+    "DescriptorModel": "landmarks.model",
+    "Index": "retrieval.index",
+    "Mesh": "surface.mesh",
+    "PreparedMesh": "spectral.prepared",
+    "RetrievalModel": "retrieval.model",
+    "ShapeCoreError": "errors",
+    "build_index": "retrieval.index",
+    "load_mesh": "files.meshes",
+    "match": "matching.match",
+    "prepare": "spectral.prepared",
+    "save_mesh": "files.meshes",
+    "spectrum": "spectral.prepared",
+    "train_descriptors": "landmarks.training",
+    "train_retrieval": "retrieval.training",
+}
+__all__ = [
+    "Correspondence",
+    "DescriptorModel",
+    "Index",
+    "Mesh",
+    "PreparedMesh",
+    "RetrievalModel",
+    "ShapeCoreError",
+    "build_index",
+    "load_mesh",
+    "match",
+    "prepare",
+    "save_mesh",
+    "spectrum",
+    "train_descriptors",
+    "train_retrieval",
+]
+
+if TYPE_CHECKING:
+    from shapecore.errors import ShapeCoreError
+    from shapecore.files.meshes import load_mesh, save_mesh
+    from shapecore.landmarks.model import DescriptorModel
+    from shapecore.landmarks.training import train_descriptors
+    from shapecore.matching.match import match
+    from shapecore.retrieval.index import Index, build_index
+    from shapecore.retrieval.model import RetrievalModel
+    from shapecore.retrieval.training import train_retrieval
+    from shapecore.spectral.prepared import PreparedMesh, prepare, spectrum
+    from shapecore.surface.mesh import Mesh
+    from shapecore.transfer.correspondence import Correspondence
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'shapecore' has no attribute {name!r}")
+        return getattr(import_module(f"shapecore.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,17 @@
+"""The errors that a user can cause."""
+
+
+class ShapeCoreError(Exception):
+    """Something about the input is wrong. The message names the cause and the cure."""
+
+
+class MeshError(ShapeCoreError):
+    """A mesh cannot be worked on."""
+
+
+class FileError(ShapeCoreError):
+    """A file cannot be read or written."""
+
+
+class LandmarkError(ShapeCoreError):
+    """Landmarks are out of range, too few, or contradict each other."""

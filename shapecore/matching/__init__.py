@@ -1,0 +1,1 @@
+"""Finding where each point of one shape lies on another."""

@@ -1,0 +1,1 @@
+"""The Laplacian, its spectrum, and the descriptors built on it."""

@@ -1,0 +1,1 @@
+"""Meshes, and the clean working surface made from any of them."""
