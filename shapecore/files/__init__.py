@@ -1,0 +1,1 @@
+"""Mesh files, tables, and the one archive format that stored things use."""
