@@ -1,0 +1,41 @@
+"""The one job that may be running beside Blender."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from . import prepared
+
+if TYPE_CHECKING:
+    from .child import Child
+    from .job import Job
+
+child: Child | None = None
+
+
+def start(job: Job) -> Child:
+    from .child import Child
+
+    global child
+    child = Child(job)
+    return child
+
+
+def stop(*_handler_arguments: Any) -> None:
+    global child
+    if child is not None:
+        child.close()
+        child = None
+
+
+def _leave_file(*_handler_arguments: Any) -> None:
+    stop()
+    prepared.forget_all()
+
+
+# Undo and loading replace the objects that a waiting operator holds, so it must never resume.
+HANDLERS = {"undo_pre": stop, "redo_pre": stop, "load_pre": _leave_file}
+
+
+def unregister() -> None:
+    _leave_file()

@@ -1,0 +1,1 @@
+"""Operators, one file a task."""

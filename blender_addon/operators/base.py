@@ -1,0 +1,192 @@
+"""The base of every operator: results and errors for scripts, and jobs that keep Blender alive."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import CollectionProperty, StringProperty
+from bpy.types import Context, Event
+
+from shapecore.errors import ShapeCoreError
+
+from ..jobs import prepared, running
+from ..jobs.job import Job, Steps
+from ..scene.choice import Holder, chosen_pair, in_sidebar
+from ..scene.evaluation import object_mode
+
+if TYPE_CHECKING:
+    from ..jobs.child import Child
+
+Report = dict[str, Any]
+"""What an operator tells scripts: plain values, as JSON holds them."""
+
+POLL_SECONDS = 0.05
+# While one of these tools drags or paints it holds pointers into the mesh, so results wait.
+MESH_TOOLS = ("TRANSFORM_OT", "MESH_OT", "SCULPT_OT", "PAINT_OT", "UV_OT", "OBJECT_OT")
+
+_last_report: Report = {}
+
+PROPERTIES = {(bpy.types.WindowManager, "shapecore_result"): property(lambda _: _last_report)}
+
+
+class ShapeCoreOperator(bpy.types.Operator):
+    """A subclass writes `run`, which raises ShapeCoreError only before it changes the scene."""
+
+    bl_options = {"UNDO"}
+    needs_object_mode = True
+
+    def run(self, context: Context) -> Report | Steps[Report]:
+        """Does the task. For long work it is a generator: `result = yield Job(...)`."""
+        raise NotImplementedError
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str | None:
+        """Why the sidebar's button is disabled. Scripts name their objects, so they skip this."""
+        return None
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if running.child is not None:
+            reason: str | None = "ShapeCore is busy. Wait, or press Esc to cancel"
+        else:
+            reason = cls.obstacle(context) if in_sidebar(context) else None
+        if reason:
+            cls.poll_message_set(reason)
+        return not reason
+
+    def execute(self, context: Context) -> set[str]:
+        return self._begin(context, may_wait=False)
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        return self.start(context)
+
+    def start(self, context: Context) -> set[str]:
+        """Like `execute`, but in a window the jobs run beside Blender."""
+        return self._begin(context, may_wait=not bpy.app.background)
+
+    def modal(self, context: Context, event: Event) -> set[str]:
+        is_escape = event.type == "ESC" and event.value == "PRESS"
+        if is_escape or running.child is not self._child:
+            self.cancel(context)
+            self.report({"INFO"}, f"{self.bl_label} cancelled")
+            return {"CANCELLED"} if is_escape else {"CANCELLED", "PASS_THROUGH"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        _redraw(context)
+        if not self._child.has_ended() or _is_mesh_tool_running(context):
+            return {"PASS_THROUGH"}
+        context.window_manager.event_timer_remove(self._timer)
+        return self._advance(context, self._child)
+
+    def cancel(self, context: Context) -> None:
+        if not hasattr(self, "_child"):  # a file browser was dismissed
+            return
+        if running.child is self._child:
+            running.stop()
+        context.window_manager.event_timer_remove(self._timer)
+        _redraw(context)
+
+    def _begin(self, context: Context, may_wait: bool) -> set[str]:
+        global _last_report
+        _last_report = {}
+        self._may_wait = may_wait
+        self._steps = self._all_steps(context)
+        status = self._advance(context, None)
+        if "RUNNING_MODAL" in status:
+            context.window_manager.modal_handler_add(self)
+        return status
+
+    def _all_steps(self, context: Context) -> Steps[None]:
+        global _last_report
+        outcome = self.run(context)
+        _last_report = (yield from outcome) if isinstance(outcome, Generator) else outcome
+
+    def _advance(self, context: Context, ended: Child | None) -> set[str]:
+        """Runs up to the next job that needs a child process, or to the end."""
+        try:
+            with object_mode(context) if self.needs_object_mode else nullcontext():
+                job = self._steps.send(_checked_result(ended) if ended else None)
+                while job.is_brief or not self._may_wait:
+                    job = self._steps.send(_result_here(job))
+        except StopIteration:
+            _redraw(context)
+            return {"FINISHED"}
+        except ShapeCoreError as problem:
+            self.report({"ERROR"}, str(problem))
+            return {"CANCELLED"}
+        self._child = running.start(job)
+        self._timer = context.window_manager.event_timer_add(POLL_SECONDS, window=context.window)
+        return {"RUNNING_MODAL"}
+
+
+class PairOperator(ShapeCoreOperator):
+    """An operator on a source and one or more targets."""
+
+    source: StringProperty(
+        name="Source",
+        description="Name of a mesh, an armature or a collection. If empty, the active object",
+        options={"SKIP_SAVE"},
+    )
+    target: StringProperty(
+        name="Target",
+        description="Name of a mesh, an armature or a collection. If empty, the other selected",
+        options={"SKIP_SAVE"},
+    )
+    targets: CollectionProperty(
+        type=bpy.types.OperatorFileListElement,
+        name="Targets",
+        description="Further targets, each given as {'name': ...}",
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str | None:
+        try:
+            chosen_pair(context)
+        except ShapeCoreError as problem:
+            return str(problem).rstrip(".")
+        return None
+
+    def pair(self, context: Context) -> tuple[Holder, list[Holder]]:
+        names = [name for name in (self.target, *self.targets.keys()) if name]
+        return chosen_pair(context, self.source, names)
+
+
+def _result_here(job: Job) -> Any:
+    result = job.work(progress=None)
+    for ready in job.keep:
+        prepared.keep(ready)
+    return result
+
+
+def _checked_result(child: Child) -> Any:
+    try:
+        result = child.result()
+    finally:
+        running.stop()
+    for shape in child.job.shapes:
+        if not shape.is_unedited():
+            raise ShapeCoreError(
+                f"'{shape.name}' was edited or deleted meanwhile, so nothing was changed. "
+                "Run it again."
+            )
+    return result
+
+
+def _is_mesh_tool_running(context: Context) -> bool:
+    windows = context.window_manager.windows
+    tools = (tool for window in windows for tool in window.modal_operators)
+    return any(tool.bl_idname.startswith(MESH_TOOLS) for tool in tools)
+
+
+def _redraw(context: Context) -> None:
+    """Redraws the sidebars and status bars, and not the scene, which may be heavy."""
+    for window in context.window_manager.windows:
+        window.workspace.status_text_set_internal(None)
+        for area in window.screen.areas:
+            for region in area.regions:
+                if area.type == "VIEW_3D" and region.type == "UI":
+                    region.tag_redraw()

@@ -1,0 +1,50 @@
+"""An object as its shape keys and modifiers leave it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import Context, Object
+
+
+@contextmanager
+def stand_in(context: Context, original: Object) -> Iterator[Object]:
+    """A short-lived, visible copy of an object and its mesh, which is ours to change."""
+    copy = original.copy()
+    data = copy.data = original.data.copy()
+    try:
+        copy.hide_viewport = False
+        context.scene.collection.objects.link(copy)
+        yield copy
+    finally:
+        bpy.data.objects.remove(copy)
+        bpy.data.meshes.remove(data)
+
+
+@contextmanager
+def evaluated(context: Context, original: Object) -> Iterator[Any]:
+    """The evaluated object, whose `data` and `matrix_world` are valid inside the block."""
+    result = original.evaluated_get(context.evaluated_depsgraph_get())
+    if result.is_evaluated:
+        yield result
+        return
+    # Blender evaluates nothing that is disabled in viewports or outside the view layer.
+    with stand_in(context, original) as copy:
+        yield copy.evaluated_get(context.evaluated_depsgraph_get())
+
+
+@contextmanager
+def object_mode(context: Context) -> Iterator[None]:
+    """Leaves Edit or Sculpt Mode for the block, since both work on their own copy of the mesh."""
+    active = context.view_layer.objects.active
+    mode = active.mode if active else "OBJECT"
+    if mode not in ("EDIT", "SCULPT"):
+        yield
+        return
+    bpy.ops.object.mode_set(mode="OBJECT")
+    try:
+        yield
+    finally:
+        if context.view_layer.objects.active == active:
+            bpy.ops.object.mode_set(mode=mode)

@@ -1,0 +1,66 @@
+"""Which evaluated vertex comes from which base vertex, whatever the modifiers.
+
+Each base vertex sends its number and its position through the modifiers as attributes. A copy of
+it arrives with both intact. A new vertex arrives with a blend, which is a place on the base mesh.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Context, Object
+
+from .arrays import read_array, read_positions
+from .evaluation import evaluated, stand_in
+
+NUMBER, PLACE = "shapecore_base_number", "shapecore_base_place"
+# Of the largest coordinate: the rounding that merging two copies of a vertex may cause.
+SAME_PLACE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Origins:
+    vertex_of_base: np.ndarray  # (base vertices,) the evaluated vertex that each one became
+    base_of_vertex: np.ndarray  # (evaluated vertices,) the base vertex that each is, or is nearest
+
+
+def trace_origins(context: Context, original: Object) -> Origins:
+    base = read_positions(original.data)
+    numbers, places = _carried(context, original, base)
+    tolerance = SAME_PLACE * np.abs(base).max()
+    is_copy = (numbers >= 0) & (np.abs(places - base[numbers]).max(axis=1) <= tolerance)
+
+    # Mirror, Array and Solidify put the original before its copies, so the first one wins.
+    copies = np.flatnonzero(is_copy)
+    survivors, first = np.unique(numbers[copies], return_index=True)
+    vertex_of_base = np.full(len(base), -1)
+    vertex_of_base[survivors] = copies[first]
+
+    lost = vertex_of_base < 0
+    vertex_of_base[lost] = _nearest(places, base[lost])
+    numbers[~is_copy] = _nearest(base, places[~is_copy])
+    return Origins(vertex_of_base, numbers)
+
+
+def _carried(context: Context, original: Object, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each evaluated vertex, the base number (or -1) and the base position it arrives with."""
+    with stand_in(context, original) as copy:
+        attributes = copy.data.attributes
+        numbers = np.arange(len(base), dtype=np.int32)
+        attributes.new(NUMBER, "INT", "POINT").data.foreach_set("value", numbers)
+        attributes.new(PLACE, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", base.ravel())
+        with evaluated(context, copy) as result:
+            arrived = result.data.attributes
+            if any(
+                name not in arrived or arrived[name].domain != "POINT" for name in (NUMBER, PLACE)
+            ):
+                # Remesh and the like build a new surface where the old one was.
+                return np.full(len(result.data.vertices), -1), read_positions(result.data)
+            numbers = read_array(arrived[NUMBER].data, "value", np.int32)
+            places = read_array(arrived[PLACE].data, "vector", np.float32, 3)
+    return np.where(numbers < len(base), numbers, -1), places
+
+
+def _nearest(points: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    from scipy.spatial import KDTree
+
+    return KDTree(points).query(queries)[1] if len(queries) else np.empty(0, np.intp)
