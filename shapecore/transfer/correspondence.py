@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shapecore.files.disk import PathLike
 from shapecore.surface.mesh import Mesh
+from shapecore.transfer import stored
+from shapecore.transfer.corners import corner_points
+from shapecore.transfer.errors import TransferError
+from shapecore.transfer.filling import Filler
+from shapecore.transfer.overlay import Overlay
+from shapecore.transfer.points import SurfacePoints
+
+Domain = Literal["point", "corner", "face"]
+
+# Below this confidence a vertex starts to take after its neighbours. Higher smooths away detail.
+SURE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +39,100 @@ class Correspondence:
     doubtful_vertex: int | None = None  # the target vertex where a landmark would help most
     alternatives: Sequence[Correspondence] = field(default=(), repr=False)
 
-    def transfer(self, values: ArrayLike) -> np.ndarray:
-        """Values on the source's vertices, interpolated at the target's."""
-        corners = np.asarray(values)[self.source.triangles[self.faces]]
-        return np.einsum("ij,ij...->i...", self.barycentric, corners)
+    def transfer(
+        self, values: ArrayLike, domain: Domain = "point", *, fill_doubtful: bool = False
+    ) -> np.ndarray:
+        """Values on the source's vertices, corners or faces, carried to the target's.
+
+        Floats are interpolated, though never across a seam between corners; anything else is
+        taken from the nearest element. With `fill_doubtful`, vertices whose match is doubtful
+        take after the sure ones around them.
+        """
+        rows, overlay = self.source_values(values, domain), self.overlay
+        if domain == "face":
+            return rows[overlay.faces]
+        if domain == "corner":
+            carried, loose = rows[overlay.twin_corners], overlay.twin_corners < 0
+            if not overlay.exact:
+                points = corner_points(overlay, rows)[loose]
+                carried[loose] = points.read(self.source.triangle_corners, rows)
+            return carried
+        if not fill_doubtful:
+            return overlay.matched.read(self.source.triangles, rows)
+        carried = overlay.vertices.read(self.source.triangles, rows)
+        return self.filler.fill(carried) if rows.dtype.kind == "f" else carried
+
+    def source_values(self, values: ArrayLike, domain: Domain) -> np.ndarray:
+        """`values` as an array, if they have a row for each element of the source."""
+        elements = {
+            "point": ("vertices", self.source.vertices),
+            "corner": ("corners", self.source.corner_vertices),
+            "face": ("faces", self.source.face_sizes),
+        }
+        if domain not in elements:
+            raise TransferError(f"The domain is 'point', 'corner' or 'face', not {domain!r}.")
+        try:
+            rows = np.asarray(values)
+        except ValueError as problem:
+            raise TransferError("The values' rows must all be of one length.") from problem
+        name, count = elements[domain][0], len(elements[domain][1])
+        if rows.shape[:1] != (count,) or not rows.size:
+            raise TransferError(
+                f"The source has {count} {name}, but the values have the shape {rows.shape}. "
+                "Give one row for each."
+            )
+        if domain == "corner" and rows.dtype.kind not in "biuf":
+            raise TransferError("Values on corners must be numbers. Number the labels first.")
+        return rows
+
+    @property
+    def exact(self) -> bool:
+        """Whether the target has the source's own faces, so that nothing is interpolated."""
+        return self.overlay.exact
+
+    @cached_property
+    def overlay(self) -> Overlay:
+        """What all layers share, computed once."""
+        points = SurfacePoints(self.faces, np.asarray(self.barycentric, float))
+        return Overlay(self.source, self.target, points)
+
+    @cached_property
+    def filler(self) -> Filler:
+        """Fills in the doubtful vertices."""
+        return Filler(self.overlay.target_surface, np.minimum(self.confidence / SURE, 1))
+
+    def in_pose(
+        self, source: ArrayLike | None = None, target: ArrayLike | None = None
+    ) -> Correspondence:
+        """The same correspondence, with other coordinates for either mesh's vertices."""
+        return replace(
+            self,
+            source=self.source if source is None else moved(self.source, source),
+            target=self.target if target is None else moved(self.target, target),
+            alternatives=(),
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Store it without the meshes, for `load`."""
+        stored.FORMAT.save(path, *stored.contents(self))
+
+    def to_bytes(self) -> bytes:
+        """What `save` would write."""
+        return stored.FORMAT.to_bytes(*stored.contents(self))
+
+    @classmethod
+    def load(cls, saved: PathLike | bytes, source: Mesh, target: Mesh) -> Correspondence:
+        """A stored correspondence, on its two meshes in any pose.
+
+        Raises StaleMatchError if either has other vertices or faces than it had.
+        """
+        return cls(source, target, **stored.read_fields(saved, source, target))
+
+
+def moved(mesh: Mesh, vertices: ArrayLike) -> Mesh:
+    """`mesh` with other coordinates, and its faces cut into the same triangles."""
+    if np.shape(vertices) != mesh.vertices.shape:
+        raise TransferError(
+            f"A pose of this mesh has the shape {mesh.vertices.shape}, not {np.shape(vertices)}."
+        )
+    return Mesh.from_corners(vertices, mesh.corner_vertices, mesh.face_sizes, mesh.triangle_corners)

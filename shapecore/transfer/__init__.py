@@ -1,0 +1,1 @@
+"""The correspondence between two meshes, and what is carried through it."""
