@@ -1,0 +1,90 @@
+"""What a mesh file holds, whatever its format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapecore.errors import MeshError
+from shapecore.surface.mesh import MAX_TRIANGLES, MAX_VERTICES, Mesh
+
+
+@dataclass(frozen=True, eq=False)
+class MeshFile:
+    """A mesh and its layers. Colours are sRGB from 0 to 1, with or without alpha."""
+
+    mesh: Mesh
+    colors: np.ndarray | None = None  # (vertices, 3 or 4)
+    uvs: np.ndarray | None = None  # (corners, 2) with v upwards
+    face_colors: np.ndarray | None = None  # (faces, 3 or 4)
+
+    def __post_init__(self) -> None:
+        for name, rows, each, widths in (
+            ("colors", len(self.mesh.vertices), "vertex", (3, 4)),
+            ("uvs", len(self.mesh.corner_vertices), "corner", (2,)),
+            ("face_colors", len(self.mesh.face_sizes), "face", (3, 4)),
+        ):
+            layer = getattr(self, name)
+            if layer is not None and layer.shape not in [(rows, width) for width in widths]:
+                raise MeshError(
+                    f"{name} needs a row for each {each}, so the shape {(rows, widths[0])}, "
+                    f"not {layer.shape}."
+                )
+
+    @classmethod
+    def from_file_arrays(
+        cls,
+        vertices: np.ndarray,
+        corner_vertices: np.ndarray,
+        face_sizes: np.ndarray,
+        colors: np.ndarray | None = None,
+        uvs: np.ndarray | None = None,
+        face_colors: np.ndarray | None = None,
+    ) -> MeshFile:
+        """Leaves out the points and edges that files list as faces. Layers' NaN becomes 0."""
+        faces = face_sizes >= 3
+        corners = slice(None) if faces.all() else np.repeat(faces, face_sizes)
+        return cls(
+            Mesh.from_corners(vertices, corner_vertices[corners], face_sizes[faces]),
+            None if colors is None else np.nan_to_num(colors).clip(0, 1),
+            None if uvs is None else np.nan_to_num(uvs[corners].astype(float), posinf=0, neginf=0),
+            None if face_colors is None else np.nan_to_num(face_colors[faces]).clip(0, 1),
+        )
+
+
+def require_within_limits(vertex_count: int, face_count: int) -> None:
+    """Refuse counts before anything of their size is made."""
+    if vertex_count < 0 or face_count < 0:
+        raise ValueError("it has a negative count")
+    if vertex_count > MAX_VERTICES or face_count > MAX_TRIANGLES:
+        raise MeshError(
+            f"It lists {vertex_count:,} vertices and {face_count:,} faces, and the limits are "
+            f"{MAX_VERTICES:,} and {MAX_TRIANGLES:,}. Decimate it."
+        )
+
+
+def unit_colors(colors: np.ndarray) -> np.ndarray:
+    """Colours from 0 to 1, for a format that allows 0 to 255 too without saying which."""
+    # Bright paint can pass 1 a little.
+    return colors / 255 if (colors > 2).any() else colors.astype(float)
+
+
+def byte_colors(colors: np.ndarray) -> np.ndarray:
+    """Colours from 0 to 255."""
+    return np.rint(colors.clip(0, 1) * 255).astype(np.uint8)
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray, step: int = 1) -> np.ndarray:
+    """`counts[i]` numbers from each `starts[i]`, one range after another."""
+    before = np.cumsum(counts) - counts
+    return np.repeat(starts - step * before, counts) + step * np.arange(counts.sum())
+
+
+def face_runs(mesh: Mesh) -> Iterator[tuple[int, slice, slice]]:
+    """Each run of faces of one size: the size, the faces and their corners."""
+    bounds = np.flatnonzero(np.diff(mesh.face_sizes, prepend=0, append=0))
+    corners = np.append(mesh.face_starts, len(mesh.corner_vertices))[bounds].tolist()
+    for run, size in enumerate(mesh.face_sizes[bounds[:-1]].tolist()):
+        yield size, slice(*bounds[run : run + 2]), slice(*corners[run : run + 2])

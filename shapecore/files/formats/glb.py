@@ -1,0 +1,35 @@
+"""glTF 2.0 as one binary file: a header, a chunk of JSON and a chunk of numbers."""
+
+import json
+import struct
+from pathlib import Path
+from typing import BinaryIO
+
+from shapecore.files.contents import MeshFile
+from shapecore.files.formats.gltf_reading import read_scene
+from shapecore.files.formats.gltf_writing import build_document
+from shapecore.files.formats.records import CUT_SHORT
+
+LAYERS = ("colors", "uvs")
+HEADER = struct.Struct("<4sII")  # "glTF", version, the file's length
+CHUNK = struct.Struct("<I4s")  # length, kind
+
+
+def read(data: bytes, folder: Path) -> MeshFile:
+    magic, version, length = HEADER.unpack_from(data)
+    if (magic, version) != (b"glTF", 2):
+        raise ValueError("it does not begin as glTF 2 does")
+    if length > len(data):
+        raise ValueError(CUT_SHORT)
+    start = HEADER.size + CHUNK.size
+    end = start + CHUNK.unpack_from(data, HEADER.size)[0]
+    return read_scene(json.loads(data[start:end]), data[end + CHUNK.size :], folder)
+
+
+def write(file: BinaryIO, contents: MeshFile) -> None:
+    document, buffer = build_document(contents)
+    described = json.dumps(document).encode()
+    described += b" " * (-len(described) % 4)
+    file.write(HEADER.pack(b"glTF", 2, HEADER.size + 2 * CHUNK.size + len(described) + len(buffer)))
+    file.write(CHUNK.pack(len(described), b"JSON") + described)
+    file.write(CHUNK.pack(len(buffer), b"BIN\0") + buffer)

@@ -1,0 +1,23 @@
+"""glTF 2.0 as JSON, with its buffers inside it or beside it."""
+
+import base64
+import json
+from pathlib import Path
+from typing import BinaryIO
+
+from shapecore.files.contents import MeshFile
+from shapecore.files.formats.gltf_reading import read_scene
+from shapecore.files.formats.gltf_writing import build_document
+
+LAYERS = ("colors", "uvs")
+
+
+def read(data: bytes, folder: Path) -> MeshFile:
+    return read_scene(json.loads(data), b"", folder)
+
+
+def write(file: BinaryIO, contents: MeshFile) -> None:
+    document, buffer = build_document(contents)
+    encoded = base64.b64encode(buffer).decode()
+    document["buffers"][0]["uri"] = f"data:application/octet-stream;base64,{encoded}"
+    file.write(json.dumps(document).encode())
