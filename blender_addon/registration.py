@@ -19,7 +19,7 @@ from typing import Any
 
 import bpy
 
-from . import operators, ui
+from . import command_line, operators, ui
 from .jobs import running
 from .scene import choice, storage
 
@@ -27,7 +27,7 @@ _registered = ExitStack()
 
 
 def register() -> None:
-    modules = [storage, choice, running, *_modules_in(operators), *_modules_in(ui)]
+    modules = [storage, choice, running, command_line, *_modules_in(operators), *_modules_in(ui)]
     with ExitStack() as undo:
         for cls in sorted((cls for module in modules for cls in _classes_in(module)), key=_turn):
             bpy.utils.register_class(cls)

@@ -14,7 +14,7 @@ from shapecore.errors import ShapeCoreError
 
 from ..jobs import prepared, running
 from ..jobs.job import Job, Steps
-from ..scene.choice import Holder, chosen_pair, in_sidebar
+from ..scene.choice import Holder, chosen_pair, in_sidebar, require_pair, shown_pair
 from ..scene.evaluation import object_mode
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ class PairOperator(ShapeCoreOperator):
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
         try:
-            chosen_pair(context)
+            require_pair(shown_pair(context))
         except ShapeCoreError as problem:
             return str(problem).rstrip(".")
         return None

@@ -5,6 +5,7 @@ or an empty), or a collection.
 """
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import bpy
@@ -13,11 +14,17 @@ from bpy.types import Collection, Context, Object
 
 from shapecore.errors import MeshError, ShapeCoreError
 
+from .storage import store, stored_summary
+
 Holder = Object | Collection
+Pair = tuple[Holder | None, list[Holder]]  # a source and its targets, as far as they are known
 
 HOLDER_TYPES = {"MESH", "ARMATURE", "EMPTY"}
 # The sidebar puts this into the context of its buttons.
 SIDEBAR_MARK = "shapecore_sidebar"
+# A panel looks at no more of the selection than this.
+MOST_SHOWN = 100
+LAST_PAIR = "last pair"
 
 
 def _can_hold(_picks: Any, candidate: Object) -> bool:
@@ -58,7 +65,7 @@ PROPERTIES = {(bpy.types.Scene, "shapecore_picks"): PointerProperty(type=ShapeCo
 
 def holder_named(name: str) -> Holder:
     """The object of that name, or else the collection."""
-    holder = bpy.data.objects.get(name) or bpy.data.collections.get(name)
+    holder = _find(name)
     if holder is None:
         raise ShapeCoreError(f"There is no object or collection named '{name}'.")
     return holder
@@ -101,51 +108,77 @@ def chosen_pair(
     Names come first. Then the sidebar's buttons prefer its fields, while menus and scripts prefer
     the selection.
     """
-    source = holder_named(source_name) if source_name else None
-    targets = [holder_named(name) for name in dict.fromkeys(target_names)]
-    if not in_sidebar(context):
-        selected_source, selected_targets = _completed(context, source, targets)
-        if selected_source and selected_targets:
-            source, targets = selected_source, selected_targets
-    source, targets = _with_picks(context, source, targets)
+    named = (
+        holder_named(source_name) if source_name else None,
+        [holder_named(name) for name in dict.fromkeys(target_names)],
+    )
+    selected = list(context.view_layer.objects.selected)
+    pair = _from_selection(context, named, selected)
+    if in_sidebar(context) and not any(named):
+        pair = _in_sidebar(context, selected)
+    elif not all(pair):
+        pair = _from_selection(context, _from_picks(context, named), selected)
+    return require_pair(pair)
+
+
+def shown_pair(context: Context) -> Pair:
+    """As much of the pair as the sidebar knows. It never raises, and is cheap in any scene."""
+    return _in_sidebar(context, list(islice(context.view_layer.objects.selected, MOST_SHOWN)))
+
+
+def require_pair(pair: Pair) -> tuple[Holder, list[Holder]]:
+    source, targets = pair
     if source is None or not targets:
-        raise ShapeCoreError("Select the target, then Shift-select the source.")
+        raise ShapeCoreError("Select the target, then Shift-click the source.")
     if source in targets:
         raise ShapeCoreError(f"'{source.name}' is both source and target. Choose two shapes.")
     return source, targets
 
 
-def shown_pair(context: Context) -> tuple[Holder | None, list[Holder]]:
-    """As much of the pair as the sidebar knows. It never raises, so panels can call it."""
-    return _with_picks(context, None, [])
+def remember_pair(context: Context, source: Holder, target: Holder) -> None:
+    """The sidebar stays on this pair until the artist selects something else."""
+    store(context.scene, LAST_PAIR, {"names": [source.name, target.name]})
 
 
-def _with_picks(
-    context: Context, source: Holder | None, targets: list[Holder]
-) -> tuple[Holder | None, list[Holder]]:
-    picked_target = picked(context, "target")
-    if not targets and picked_target:
-        targets = [picked_target]
-    return _completed(context, source or picked(context, "source"), targets)
+def _in_sidebar(context: Context, selected: list[Object]) -> Pair:
+    picks = _from_picks(context, (None, []))
+    pair = _from_selection(context, picks, selected)
+    if all(pair) or any(picks):
+        return pair
+    last = [
+        _find(name) for name in (stored_summary(context.scene, LAST_PAIR) or {}).get("names", ())
+    ]
+    is_current = last and all(last) and set(last).issuperset(selected)
+    return (last[0], last[1:]) if is_current else pair
 
 
-def _completed(
-    context: Context, source: Holder | None, targets: list[Holder]
-) -> tuple[Holder | None, list[Holder]]:
-    """Fills what is missing from the selection."""
-    objects = context.view_layer.objects
-    active = objects.active
-    if source is None and active and active.type in HOLDER_TYPES and active not in targets:
-        source = active if active.select_get() else None
+def _from_picks(context: Context, pair: Pair) -> Pair:
+    source, targets = pair
+    target = picked(context, "target")
+    return source or picked(context, "source"), targets or ([target] if target else [])
+
+
+def _from_selection(context: Context, pair: Pair, selected: list[Object]) -> Pair:
+    source, targets = pair
+    active = context.view_layer.objects.active
+    if source is None and active and active.type in HOLDER_TYPES and active.select_get():
+        source = None if active in targets else active
     if source is None or targets:
         return source, targets
-    own = set(source.all_objects) if isinstance(source, Collection) else {source}
-    selected = {member for member in objects.selected if member.type in HOLDER_TYPES}
+    others = {member for member in selected if member.type in HOLDER_TYPES}
+    if isinstance(source, Collection):
+        own = {member for member in others if member.name in source.all_objects}
+    else:
+        own = {source}
     # The source's own rig is no target, and another rig or empty stands for the meshes under it.
-    others = selected.difference(own, *map(_ancestors, own))
+    others.difference_update(own, *map(_ancestors, own))
     sets = {member for member in others | own if member.type != "MESH"}
     outermost = (member for member in others if sets.isdisjoint(_ancestors(member)))
     return source, sorted(outermost, key=lambda member: member.name)
+
+
+def _find(name: str) -> Holder | None:
+    return bpy.data.objects.get(name) or bpy.data.collections.get(name)
 
 
 def _ancestors(member: Object) -> list[Object]:

@@ -1,0 +1,95 @@
+"""Match, and the buttons that repaint a match or try another."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty, IntProperty
+from bpy.types import Context
+
+from ..jobs.job import Steps
+from ..scene.matches import PAINTS, Match, show_match
+from .base import PairOperator, Report
+from .matching import Variant, matched
+
+AUTO = ("AUTO", "Automatic", "Colors, or the doubt if the match is not trusted")
+
+
+class MatchOperator(PairOperator):
+    paint: EnumProperty(name="Paint", items=(AUTO, *PAINTS), options={"SKIP_SAVE"})
+
+    wanted: Callable[[Variant], Variant] | None = None
+
+    def run(self, context: Context) -> Steps[Report]:
+        from ..scene.shapes import read_shape
+
+        source, targets = self.pair(context)
+        shapes = [read_shape(context, target) for target in targets]
+        matches = yield from matched(context, read_shape(context, source), shapes, self.wanted)
+        for match in matches:
+            show_match(context, match, self.paint)
+        self._tell(matches)
+        return {
+            "trusted": all(match.found.trusted for match in matches),
+            "matches": [match.report() for match in matches],
+        }
+
+    def _tell(self, matches: list[Match]) -> None:
+        doubtful = [match for match in matches if not match.found.trusted]
+        for match in doubtful:
+            self.report({"WARNING"}, f"Check '{match.target.name}'. {match.found.reason}")
+        if not doubtful:
+            names = ", ".join(f"'{match.target.name}'" for match in matches)
+            self.report({"INFO"}, f"Matched {names} to '{matches[0].source.name}'")
+
+
+class SHAPECORE_OT_match(MatchOperator):
+    bl_idname = "shapecore.match"
+    bl_label = "Match Shapes"
+    bl_description = (
+        "Find where each point of the target lies on the source, whatever their poses, "
+        "and paint both to show it"
+    )
+
+    mirrored: BoolProperty(
+        name="Mirrored", description="Swap left and right", options={"SKIP_SAVE"}
+    )
+    candidate: IntProperty(
+        name="Candidate",
+        description="0 for the best match, 1 for the runner-up, and so on",
+        min=0,
+        options={"SKIP_SAVE"},
+    )
+
+    def wanted(self, _stored: Variant) -> Variant:
+        return self.mirrored, self.candidate
+
+
+class SHAPECORE_OT_next_match(MatchOperator):
+    bl_idname = "shapecore.next_match"
+    bl_label = "Next Match"
+    bl_description = "Try the next best way to fit the two shapes together"
+
+    def wanted(self, stored: Variant) -> Variant:
+        mirrored, candidate = stored
+        return mirrored, candidate + 1
+
+
+class SHAPECORE_OT_mirror_match(MatchOperator):
+    bl_idname = "shapecore.mirror_match"
+    bl_label = "Mirror Match"
+    bl_description = "Swap left and right in the match"
+
+    def wanted(self, stored: Variant) -> Variant:
+        mirrored, _ = stored
+        return not mirrored, 0
+
+
+class SHAPECORE_OT_paint_match(MatchOperator):
+    bl_idname = "shapecore.paint_match"
+    bl_label = "Paint Match"
+    bl_description = "Paint the match that Transfer would use"
+
+    @classmethod
+    def description(cls, _context: Context, properties: Any) -> str:
+        about = {style: description for style, _, description in PAINTS}
+        return about.get(properties.paint, cls.bl_description)

@@ -1,0 +1,131 @@
+"""Matches kept in the .blend, each on its target, and how they are shown."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.types import Context
+
+from .choice import Holder, remember_pair
+from .paint import paint
+from .storage import store, stored_data, stored_summary
+
+if TYPE_CHECKING:
+    from shapecore.transfer.correspondence import Correspondence
+
+    from .shapes import Shape
+
+RECORD = "match"
+CORRESPONDENCE, CONFIDENCE = "Correspondence", "Confidence"
+
+PAINTS = (
+    ("GRADIENT", "Colors", "Paint both shapes, with equal colors at places that correspond"),
+    ("PATTERN", "Pattern", "Add a fine pattern to the colors, which shows small slips"),
+    ("CONFIDENCE", "Doubt", "Paint the target red where the match may be wrong"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    source: Shape
+    target: Shape
+    found: Correspondence  # from source.mesh to target.mesh
+    guidance: str  # a fingerprint of the landmarks and the model that it was made with
+    mirrored: bool = False
+    candidate: int = 0
+    is_reused: bool = False
+
+    def report(self) -> dict[str, Any]:
+        """What scripts and the panel are told."""
+        vertex = self.found.doubtful_vertex
+        return {
+            "source": self.source.name,
+            "target": self.target.name,
+            "trusted": bool(self.found.trusted),
+            "reason": self.found.reason,
+            "confidence": float(self.found.confidence.mean()),
+            "doubtful_place": None
+            if vertex is None
+            else self.target.mesh.vertices[vertex].tolist(),
+            "mirrored": self.mirrored,
+            "candidate": self.candidate,
+            "reused": self.is_reused,
+        }
+
+
+def fingerprint(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+def keep_match(context: Context, match: Match) -> None:
+    """Stores the match on its target. One linked from another file cannot hold it."""
+    remember_pair(context, match.source.holder, match.target.holder)
+    if match.is_reused or not match.target.holder.is_editable:
+        return
+    parts = (*match.source.parts, *match.target.parts)
+    summary = {
+        **match.report(),
+        "meshes": _meshes(match.source, match.target),
+        "poses": _poses(match.source, match.target),
+        "guidance": match.guidance,
+        "sizes": {part.object.name: _size(part.object) for part in parts},
+    }
+    store(match.target.holder, RECORD, summary, match.found.to_bytes())
+
+
+def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -> Match | None:
+    """The match kept on the target, unless the meshes, landmarks or model have changed since."""
+    from shapecore.transfer.correspondence import Correspondence
+
+    summary = stored_summary(target.holder, RECORD) or {}
+    if (summary.get("meshes"), summary.get("guidance")) != (_meshes(source, target), guidance):
+        return None
+    # Lining the two up is a cure for a doubtful match, unless the artist chose that match.
+    is_settled = summary["trusted"] or summary["mirrored"] or summary["candidate"]
+    if (same_pose or not is_settled) and summary["poses"] != _poses(source, target):
+        return None
+    found = Correspondence.load(stored_data(target.holder, RECORD) or b"", source.mesh, target.mesh)
+    return Match(source, target, found, guidance, summary["mirrored"], summary["candidate"], True)
+
+
+def match_summary(source: Holder, target: Holder) -> dict[str, Any] | None:
+    """The report of the match kept for this pair, without reading any mesh."""
+    summary = stored_summary(target, RECORD)
+    return summary if summary and summary.get("source") == source.name else None
+
+
+def looks_stale(summary: dict[str, Any]) -> bool:
+    """Whether vertices or faces came or went. Operators check fully; a panel cannot afford to."""
+    members = ((bpy.data.objects.get(name), size) for name, size in summary["sizes"].items())
+    return any(
+        member and member.type == "MESH" and _size(member) != size for member, size in members
+    )
+
+
+def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
+    """Keeps the match and paints it in one of PAINTS. "AUTO" shows the doubt, if there is any."""
+    from shapecore.transfer.colors import confidence_colors, correspondence_colors
+
+    keep_match(context, match)
+    colors = correspondence_colors(match.found, pattern=style == "PATTERN")
+    for shape, shape_colors in zip((match.source, match.target), colors, strict=True):
+        paint(context, shape, CORRESPONDENCE, shape_colors)
+    if style == "CONFIDENCE" or (style == "AUTO" and not match.found.trusted):
+        paint(context, match.target, CONFIDENCE, confidence_colors(match.found.confidence))
+
+
+def _meshes(*shapes: Shape) -> str:
+    """Changes with an edit, or a modifier that changes the faces, and not with a pose."""
+    parts = [[part.base_fingerprint for part in shape.parts] for shape in shapes]
+    return fingerprint(parts, [shape.mesh.topology_fingerprint for shape in shapes])
+
+
+def _poses(*shapes: Shape) -> str:
+    return fingerprint([shape.mesh.fingerprint for shape in shapes])
+
+
+def _size(member: Any) -> list[int]:
+    return [len(member.data.vertices), len(member.data.polygons)]

@@ -1,0 +1,86 @@
+"""Painting, and getting the artist's own colours and shading back."""
+
+import bpy
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def monkey():
+    bpy.ops.mesh.primitive_monkey_add()
+    return bpy.context.object
+
+
+@pytest.fixture
+def paint(addon):
+    def paint_heights(member, name="Correspondence"):
+        shape = addon("scene.shapes").read_shape(bpy.context, member)
+        addon("scene.paint").paint(bpy.context, shape, name, (shape.mesh.vertices + 2) / 4)
+
+    return paint_heights
+
+
+def shading():
+    areas = bpy.context.window_manager.windows[0].screen.areas
+    return next(area.spaces.active.shading for area in areas if area.type == "VIEW_3D")
+
+
+def test_colours_land_on_base_vertices_under_a_mirror(monkey, paint):
+    monkey.modifiers.new("Mirror", "MIRROR").use_axis = (False, False, True)
+    paint(monkey)
+    layer = monkey.data.color_attributes.active_color
+    expected = (np.array([vertex.co for vertex in monkey.data.vertices]) + 2) / 4
+    np.testing.assert_allclose([point.color_srgb[:3] for point in layer.data], expected, atol=1e-3)
+
+
+def test_clearing_restores_the_artists_colours_and_shading(monkey, paint):
+    colors = monkey.data.color_attributes
+    for name in ("Skin", "Dirt"):
+        colors.new(name, "BYTE_COLOR", "CORNER")
+    colors.active_color_name, colors.default_color_name = "Dirt", "Skin"
+    shading().color_type, shading().type = "RANDOM", "MATERIAL"
+
+    paint(monkey)
+    paint(monkey, "Confidence")
+    assert (colors.active_color_name, colors.default_color_name) == ("Confidence", "Skin")
+    assert (shading().type, shading().color_type) == ("SOLID", "VERTEX")
+
+    bpy.ops.shapecore.clear_paint()
+    assert colors.keys() == ["Skin", "Dirt"]
+    assert (colors.active_color_name, colors.default_color_name) == ("Dirt", "Skin")
+    assert shading().type == "MATERIAL"
+    shading().type = "SOLID"
+    assert shading().color_type == "RANDOM"
+
+
+def test_an_artists_layer_with_our_name_is_left_alone(monkey, paint):
+    colors = monkey.data.color_attributes
+    colors.new("Correspondence", "FLOAT_COLOR", "POINT").data[0].color = (1, 0, 1, 1)
+    paint(monkey)
+    paint(monkey)
+    assert len(colors) == 2
+    bpy.ops.shapecore.clear_paint()
+    assert colors.keys() == ["Correspondence"]
+    assert colors[0].data[0].color[:] == (1, 0, 1, 1)
+
+
+def test_clearing_works_after_reopening_and_restores_object_colours(addon, monkey, paint, tmp_path):
+    monkey.color = (0.25, 0.5, 0.75, 1)
+    for color in ((1, 0, 0), (0, 1, 0)):
+        addon("scene.paint").tint(bpy.context, {monkey: color})
+    paint(monkey)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "painted.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "painted.blend"))
+    bpy.ops.shapecore.clear_paint()
+    assert bpy.context.object.color[:] == (0.25, 0.5, 0.75, 1)
+    assert not bpy.context.object.data.color_attributes
+    assert not bpy.context.object.data.shapecore_records
+
+
+def test_clearing_in_edit_mode_stays_in_edit_mode(monkey, paint):
+    paint(monkey)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.shapecore.clear_paint()
+    assert monkey.mode == "EDIT"
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert not monkey.data.color_attributes
