@@ -39,6 +39,14 @@ class Correspondence:
     doubtful_vertex: int | None = None  # the target vertex where a landmark would help most
     alternatives: Sequence[Correspondence] = field(default=(), repr=False)
 
+    @classmethod
+    def from_vertices(cls, source: Mesh, target: Mesh, vertices: np.ndarray) -> Correspondence:
+        """The correspondence that puts each target vertex on the source vertex given for it."""
+        corners = np.zeros(len(source.vertices), np.intp)
+        corners[source.triangles.ravel()] = np.arange(source.triangles.size)
+        faces, places = np.divmod(corners[vertices], 3)
+        return cls(source, target, faces, np.eye(3)[places], np.ones(len(faces)))
+
     def transfer(
         self, values: ArrayLike, domain: Domain = "point", *, fill_doubtful: bool = False
     ) -> np.ndarray:
@@ -111,6 +119,11 @@ class Correspondence:
             target=self.target if target is None else moved(self.target, target),
             alternatives=(),
         )
+
+    def onto(self, target: Mesh, vertices: np.ndarray) -> Correspondence:
+        """The correspondence of a mesh made of the target's `vertices`: a part, or its cage."""
+        rows = self.faces[vertices], self.barycentric[vertices], self.confidence[vertices]
+        return Correspondence(self.source, target, *rows, self.trusted, self.reason)
 
     def save(self, path: PathLike) -> None:
         """Store it without the meshes, for `load`."""
