@@ -1,0 +1,195 @@
+"""Make the bundled samples from `creatures.py`. It needs bpy: `python scripts/make_samples.py`.
+
+Each creature is sculpted once. For each pose the sculpt is remeshed anew, then rigged and posed,
+so that no two poses share a topology and each vertex's place at rest is known exactly.
+"""
+
+import bpy  # isort: skip  (it must load before bmesh and mathutils can)
+import bmesh
+import numpy as np
+from creatures import CREATURES, Creature
+from mathutils import Euler, Matrix, Vector
+from mathutils.bvhtree import BVHTree
+
+from shapecore.samples import POSES, Sample, store_sample
+from shapecore.surface.mesh import Mesh
+
+# Fine enough to keep toes apart.
+VOXEL = 0.009
+# Rounds the creases between limbs, and thins the smallest ones.
+SMOOTHING_STEPS = 22
+# Sixteen samples must stay under 2 MB.
+TRIANGLE_COUNTS = dict(zip(POSES, (5200, 4600, 5800, 4200), strict=True))
+# Evener triangles against more of them.
+LONGEST_EDGE = 0.085
+# In radians. Turning an edge that is sharper than this would change the shape.
+FLAT_ANGLE = 0.3
+# How many times thicker than its end a limb may begin; a nose is not as wide as the head.
+MOST_TAPER = 2.4
+# Ears, which are thinner than this at the tip, begin much wider.
+POINTED_RADIUS = 0.02
+
+Joints = dict[str, tuple[str | None, Vector, float]]
+
+
+def both_sides(creature: Creature) -> Joints:
+    joints: Joints = {}
+    for name, (parent, (x, y, z), radius) in creature.joints.items():
+        for side, sign in ((".L", 1), (".R", -1)) if x else (("", 1),):
+            above = parent if parent is None or parent in joints else parent + side
+            joints[name + side] = above, Vector((sign * x, y, z)), radius
+    return joints
+
+
+def new_object(data: bpy.types.ID) -> bpy.types.Object:
+    made = bpy.data.objects.new(data.name, data)
+    bpy.context.collection.objects.link(made)
+    return made
+
+
+def apply(body: bpy.types.Object, kind: str, **settings: object) -> None:
+    modifier = body.modifiers.new(kind, kind)
+    for name, value in settings.items():
+        setattr(modifier, name, value)
+    bpy.context.view_layer.objects.active = body
+    bpy.ops.object.modifier_apply(modifier=modifier.name)
+
+
+def sculpt(creature: Creature, joints: Joints) -> bpy.types.Object:
+    """The limbs and bulges, melted into one dense, symmetric surface."""
+    clay = bmesh.new()
+
+    def add_hull(*ellipsoids: tuple[Vector, Vector]) -> None:
+        points = [
+            clay.verts.new(centre + Vector(direction * radii))
+            for centre, radii in ellipsoids
+            for direction in directions
+        ]
+        hull = bmesh.ops.convex_hull(clay, input=points)
+        bmesh.ops.delete(clay, geom=list({*hull["geom_interior"], *hull["geom_unused"]}))
+
+    heights, turns = np.linspace(-1, 1, 600), 2.39996 * np.arange(600)
+    rings = np.sqrt(1 - heights**2)
+    directions = np.c_[rings * np.cos(turns), rings * np.sin(turns), heights]
+    for parent, place, radius in joints.values():
+        if parent is not None:
+            _, root, root_radius = joints[parent]
+            leaves_the_trunk = place.x != 0 and root.x == 0
+            widest = radius * (1.1 if leaves_the_trunk else MOST_TAPER)
+            if radius > POINTED_RADIUS:
+                root_radius = min(root_radius, widest)
+            add_hull((root, root_radius), (place, radius))
+    for (x, y, z), radii in creature.bulges:
+        for side in {x, -x}:
+            add_hull((Vector((side, y, z)), radii))
+    body = new_object(bpy.data.meshes.new("sculpt"))
+    clay.to_mesh(body.data)
+    apply(body, "REMESH", voxel_size=VOXEL)
+    apply(body, "SMOOTH", iterations=SMOOTHING_STEPS, factor=0.9)
+    return body
+
+
+def remeshed(sculpted: bpy.types.Object, pose: str) -> bpy.types.Object:
+    """A light copy with a topology of its own. At rest that is symmetric, as an artist's is."""
+    body = new_object(sculpted.data.copy())
+    if pose != "rest":
+        turn = Euler(np.random.default_rng(POSES.index(pose)).uniform(0, 6, 3)).to_matrix().to_4x4()
+        body.data.transform(turn)
+        apply(body, "REMESH", voxel_size=VOXEL)
+        body.data.transform(turn.inverted())
+    apply(body, "DECIMATE", ratio=TRIANGLE_COUNTS[pose] / len(body.data.loop_triangles))
+    split_long_edges(body)
+    if pose == "rest":
+        apply(body, "MIRROR", use_bisect_axis=(True, False, False), merge_threshold=0.002)
+    apply(body, "TRIANGULATE")
+    return body
+
+
+def split_long_edges(body: bpy.types.Object) -> None:
+    """Decimation leaves slivers along straight limbs, which would crumple at a bent knee."""
+    skin = bmesh.new()
+    skin.from_mesh(body.data)
+    while long := [edge for edge in skin.edges if edge.calc_length() > LONGEST_EDGE]:
+        bmesh.ops.subdivide_edges(skin, edges=long, cuts=1)
+        bmesh.ops.triangulate(skin, faces=skin.faces)
+        flat = [edge for edge in skin.edges if edge.calc_face_angle() < FLAT_ANGLE]
+        bmesh.ops.beautify_fill(skin, faces=skin.faces, edges=flat, method="ANGLE")
+    skin.to_mesh(body.data)
+
+
+def build_rig(joints: Joints) -> bpy.types.Object:
+    rig = new_object(bpy.data.armatures.new("rig"))
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name, (parent, place, _) in joints.items():
+        if parent is not None:
+            bone = rig.data.edit_bones.new(name)
+            bone.head, bone.tail = joints[parent][1], place
+            bone.parent = rig.data.edit_bones.get(parent)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+
+def strike_pose(body: bpy.types.Object, rig: bpy.types.Object, turns: dict[str, tuple]) -> None:
+    bpy.ops.object.select_all(action="DESELECT")
+    body.select_set(True)
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.parent_set(type="ARMATURE_AUTO")
+    body.modifiers[0].use_deform_preserve_volume = True
+    body.modifiers.new("eases creases", "CORRECTIVE_SMOOTH").iterations = 8
+    for bone in rig.pose.bones:
+        x, y, z = turns.get(bone.name.partition(".")[0], (0, 0, 0))
+        degrees = turns.get(bone.name, (x, -y, -z) if bone.name.endswith(".R") else (x, y, z))
+        axes: Matrix = bone.bone.matrix_local.to_3x3()
+        turn = axes.inverted() @ Euler(np.radians(degrees)).to_matrix() @ axes
+        bone.rotation_quaternion = turn.to_quaternion()
+    bpy.context.view_layer.objects.active = body
+    bpy.ops.object.convert(target="MESH")
+
+
+def landmark_places(sculpted: bpy.types.Object, joints: Joints) -> dict[str, np.ndarray]:
+    """A point of the skin for each joint: beyond a tip, and otherwise in front of it or above."""
+    places, parents = {}, {parent for parent, _, _ in joints.values()}
+    for name, (parent, place, _) in joints.items():
+        if parent is not None:
+            outwards = (place - joints[parent][1]).normalized()
+            if name in parents:
+                aside = Vector((np.sign(place.x), -0.5, 0.5))
+                outwards = aside - aside.project(outwards)
+            places[name] = np.array(sculpted.ray_cast(place, outwards)[1])
+    return places
+
+
+def coordinates(body: bpy.types.Object) -> np.ndarray:
+    return np.array([vertex.co for vertex in body.data.vertices])
+
+
+def require_clean(name: str, mesh: Mesh) -> None:
+    """A sample is one closed surface without handles, and does not pass through itself."""
+    tree = BVHTree.FromPolygons(mesh.vertices.tolist(), mesh.triangles.tolist())
+    crossings = tree.overlap(tree)
+    if crossings or len(mesh.triangles) != 2 * len(mesh.vertices) - 4:
+        raise SystemExit(f"{name} has a handle, or passes through itself. Change creatures.py.")
+
+
+def main() -> None:
+    for kind, creature in CREATURES.items():
+        bpy.ops.wm.read_factory_settings(use_empty=True)
+        joints = both_sides(creature)
+        sculpted = sculpt(creature, joints)
+        places = landmark_places(sculpted, joints)
+        for pose in POSES:
+            body = remeshed(sculpted, pose)
+            rest = coordinates(body)
+            if pose != "rest":
+                strike_pose(body, build_rig(joints), creature.poses[pose])
+            posed = coordinates(body)
+            posed[:, 2] -= posed[:, 2].min()
+            mesh = Mesh(posed, [face.vertices for face in body.data.polygons])
+            require_clean(f"{kind}_{pose}", mesh)
+            nearest = {n: int(((rest - at) ** 2).sum(axis=1).argmin()) for n, at in places.items()}
+            store_sample(f"{kind}_{pose}", Sample(mesh, rest, nearest))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Small creatures to try things on, named as in "cat_walk".
+
+Each pose has a topology of its own. They stand along Z and face -Y, so their left is +X.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from shapecore.errors import ShapeCoreError
+from shapecore.files.archive import Format
+from shapecore.surface import geometry
+from shapecore.surface.mesh import Mesh
+
+KINDS = ("person", "cat", "dinosaur", "frog")
+POSES = ("rest", "walk", "crouch", "wave")
+
+_FORMAT = Format("sample", 1)
+# Coordinates are stored as 16-bit multiples of this, which halves the package.
+_STEP = 2.0**-14
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A creature in a pose, with the truth about it."""
+
+    mesh: Mesh
+    rest_positions: np.ndarray  # (n, 3) where each vertex lies on its kind's rest shape
+    landmarks: dict[str, int]  # the same names on every pose of a kind
+
+
+def sample_names() -> list[str]:
+    """Every kind in every pose."""
+    return [f"{kind}_{pose}" for kind in KINDS for pose in POSES]
+
+
+def load_sample(name: str) -> Mesh:
+    """The sample's mesh."""
+    return load_sample_with_truth(name).mesh
+
+
+def load_sample_with_truth(name: str) -> Sample:
+    """The mesh with its rest positions and landmarks."""
+    if name not in sample_names():
+        raise ShapeCoreError(f'There is no sample "{name}". Use {", ".join(sample_names())}.')
+    with _FORMAT.open(_path(name)) as archive:
+        vertices = archive.array("vertices", int, (None, 3)) * _STEP
+        return Sample(
+            Mesh(vertices, archive.array("triangles", int, (None, 3))),
+            archive.array("rest_positions", int, vertices.shape) * _STEP,
+            archive.field("landmarks", dict, int),
+        )
+
+
+def match_errors(source: Sample, target: Sample, carried: np.ndarray) -> np.ndarray:
+    """How far each target vertex landed from its true place, in hundredths of the root area.
+
+    `carried` is `found.transfer(source.rest_positions)`. Distances are straight lines at rest.
+    """
+    area_vectors = geometry.area_vectors(source.rest_positions, source.mesh.triangles)
+    size = np.sqrt(geometry.length(area_vectors).sum())
+    return 100 * geometry.length(carried - target.rest_positions) / size
+
+
+def store_sample(name: str, sample: Sample) -> None:
+    """Put a sample in the package, for the script that makes them."""
+    arrays = {
+        "vertices": np.rint(sample.mesh.vertices / _STEP).astype(np.int16),
+        "triangles": sample.mesh.triangles.astype(np.uint16),
+        "rest_positions": np.rint(sample.rest_positions / _STEP).astype(np.int16),
+    }
+    _FORMAT.save(_path(name), {"landmarks": sample.landmarks}, arrays)
+
+
+def _path(name: str) -> Path:
+    return Path(__file__).parent / "data" / f"{name}.npz"
