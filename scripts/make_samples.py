@@ -11,7 +11,7 @@ from creatures import CREATURES, Creature
 from mathutils import Euler, Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
-from shapecore.samples import POSES, Sample, store_sample
+from shapecore.samples import POSES, Bone, Sample, store_sample
 from shapecore.surface.mesh import Mesh
 
 # Fine enough to keep toes apart.
@@ -117,15 +117,22 @@ def split_long_edges(body: bpy.types.Object) -> None:
     skin.to_mesh(body.data)
 
 
-def build_rig(joints: Joints) -> bpy.types.Object:
+def skeleton(joints: Joints) -> tuple[Bone, ...]:
+    limbs = {name: parent for name, (parent, _, _) in joints.items() if parent is not None}
+    return tuple(
+        Bone(name, parent if parent in limbs else None, joints[parent][1][:], joints[name][1][:])
+        for name, parent in limbs.items()
+    )
+
+
+def build_rig(bones: tuple[Bone, ...]) -> bpy.types.Object:
     rig = new_object(bpy.data.armatures.new("rig"))
     bpy.context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="EDIT")
-    for name, (parent, place, _) in joints.items():
-        if parent is not None:
-            bone = rig.data.edit_bones.new(name)
-            bone.head, bone.tail = joints[parent][1], place
-            bone.parent = rig.data.edit_bones.get(parent)
+    for bone in bones:
+        made = rig.data.edit_bones.new(bone.name)
+        made.head, made.tail = bone.head, bone.tail
+        made.parent = rig.data.edit_bones.get(bone.parent or "")
     bpy.ops.object.mode_set(mode="OBJECT")
     return rig
 
@@ -135,16 +142,14 @@ def strike_pose(body: bpy.types.Object, rig: bpy.types.Object, turns: dict[str, 
     body.select_set(True)
     bpy.context.view_layer.objects.active = rig
     bpy.ops.object.parent_set(type="ARMATURE_AUTO")
-    body.modifiers[0].use_deform_preserve_volume = True
-    body.modifiers.new("eases creases", "CORRECTIVE_SMOOTH").iterations = 8
+    body.modifiers.clear()
     for bone in rig.pose.bones:
         x, y, z = turns.get(bone.name.partition(".")[0], (0, 0, 0))
         degrees = turns.get(bone.name, (x, -y, -z) if bone.name.endswith(".R") else (x, y, z))
         axes: Matrix = bone.bone.matrix_local.to_3x3()
         turn = axes.inverted() @ Euler(np.radians(degrees)).to_matrix() @ axes
         bone.rotation_quaternion = turn.to_quaternion()
-    bpy.context.view_layer.objects.active = body
-    bpy.ops.object.convert(target="MESH")
+    apply(body, "ARMATURE", object=rig, use_deform_preserve_volume=True)
 
 
 def landmark_places(sculpted: bpy.types.Object, joints: Joints) -> dict[str, np.ndarray]:
@@ -177,18 +182,18 @@ def main() -> None:
         bpy.ops.wm.read_factory_settings(use_empty=True)
         joints = both_sides(creature)
         sculpted = sculpt(creature, joints)
-        places = landmark_places(sculpted, joints)
+        places, bones = landmark_places(sculpted, joints), skeleton(joints)
         for pose in POSES:
             body = remeshed(sculpted, pose)
-            rest = coordinates(body)
+            posed = rest = coordinates(body)
             if pose != "rest":
-                strike_pose(body, build_rig(joints), creature.poses[pose])
-            posed = coordinates(body)
-            posed[:, 2] -= posed[:, 2].min()
+                strike_pose(body, build_rig(bones), creature.poses[pose])
+                posed = coordinates(body)
+                posed[:, 2] -= posed[:, 2].min()
             mesh = Mesh(posed, [face.vertices for face in body.data.polygons])
             require_clean(f"{kind}_{pose}", mesh)
             nearest = {n: int(((rest - at) ** 2).sum(axis=1).argmin()) for n, at in places.items()}
-            store_sample(f"{kind}_{pose}", Sample(mesh, rest, nearest))
+            store_sample(f"{kind}_{pose}", Sample(mesh, rest, nearest, bones))
 
 
 if __name__ == "__main__":

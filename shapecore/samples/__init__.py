@@ -3,8 +3,10 @@
 Each pose has a topology of its own. They stand along Z and face -Y, so their left is +X.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,15 @@ _FORMAT = Format("sample", 1)
 _STEP = 2.0**-14
 
 
+class Bone(NamedTuple):
+    """A bone of the rest shape's skeleton."""
+
+    name: str
+    parent: str | None
+    head: Sequence[float]
+    tail: Sequence[float]
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """A creature in a pose, with the truth about it."""
@@ -28,6 +39,7 @@ class Sample:
     mesh: Mesh
     rest_positions: np.ndarray  # (n, 3) where each vertex lies on its kind's rest shape
     landmarks: dict[str, int]  # the same names on every pose of a kind
+    bones: tuple[Bone, ...]  # at rest, parents first
 
 
 def sample_names() -> list[str]:
@@ -41,7 +53,7 @@ def load_sample(name: str) -> Mesh:
 
 
 def load_sample_with_truth(name: str) -> Sample:
-    """The mesh with its rest positions and landmarks."""
+    """The mesh with its rest positions, landmarks and skeleton."""
     if name not in sample_names():
         raise ShapeCoreError(f'There is no sample "{name}". Use {", ".join(sample_names())}.')
     with _FORMAT.open(_path(name)) as archive:
@@ -50,6 +62,7 @@ def load_sample_with_truth(name: str) -> Sample:
             Mesh(vertices, archive.array("triangles", int, (None, 3))),
             archive.array("rest_positions", int, vertices.shape) * _STEP,
             archive.field("landmarks", dict, int),
+            tuple(Bone(*bone) for bone in archive.field("bones", list, list)),
         )
 
 
@@ -70,7 +83,7 @@ def store_sample(name: str, sample: Sample) -> None:
         "triangles": sample.mesh.triangles.astype(np.uint16),
         "rest_positions": np.rint(sample.rest_positions / _STEP).astype(np.int16),
     }
-    _FORMAT.save(_path(name), {"landmarks": sample.landmarks}, arrays)
+    _FORMAT.save(_path(name), {"landmarks": sample.landmarks, "bones": sample.bones}, arrays)
 
 
 def _path(name: str) -> Path:
