@@ -1,6 +1,7 @@
 """Descriptors that do not change with pose, from the spectrum of a surface of unit area.
 
 Times and energies are the same for every shape, so that values can be compared between shapes.
+`highest` is the last eigenvalue listened to: about 12 for each eigenpair that the spectrum holds.
 """
 
 import numpy as np
@@ -24,26 +25,32 @@ def heat_kernel(spectrum: Spectrum, times: np.ndarray) -> np.ndarray:
     return spectrum.vectors**2 @ np.exp(-np.outer(spectrum.values, times))
 
 
-def heat_kernel_signature(spectrum: Spectrum, count: int = 50) -> np.ndarray:
+def heat_kernel_signature(
+    spectrum: Spectrum, count: int = 50, highest: float = HIGHEST_EIGENVALUE
+) -> np.ndarray:
     """(n, count) HKS (Sun, Ovsjanikov and Guibas 2009), each time scaled to a mean of 1."""
-    times = np.geomspace(4 / HIGHEST_EIGENVALUE, 1 / LOWEST_EIGENVALUE, count)
+    times = np.geomspace(4 / highest, 1 / LOWEST_EIGENVALUE, count)
     return heat_kernel(spectrum, times) / np.exp(-np.outer(times, spectrum.values)).sum(axis=1)
 
 
-def scale_invariant_heat_kernel_signature(spectrum: Spectrum, count: int = 50) -> np.ndarray:
+def scale_invariant_heat_kernel_signature(
+    spectrum: Spectrum, count: int = 50, highest: float = HIGHEST_EIGENVALUE
+) -> np.ndarray:
     """(n, count) SI-HKS (Bronstein and Kokkinos 2010).
 
     Scaling a shape shifts the slope of log heat against log time; its Fourier moduli stay.
     """
-    times = np.geomspace(0.01 / HIGHEST_EIGENVALUE, 20 / LOWEST_EIGENVALUE, 2 * count + 1)
+    times = np.geomspace(0.01 / highest, 20 / LOWEST_EIGENVALUE, 2 * count + 1)
     slopes = np.diff(np.log(heat_kernel(spectrum, times)), axis=1)
     return np.abs(np.fft.rfft(slopes, axis=1)[:, :count])
 
 
-def wave_kernel_signature(spectrum: Spectrum, count: int = 100) -> np.ndarray:
+def wave_kernel_signature(
+    spectrum: Spectrum, count: int = 100, highest: float = HIGHEST_EIGENVALUE
+) -> np.ndarray:
     """(n, count) WKS (Aubry, Schlickewei and Cremers 2011), each energy with a mean of 1."""
-    energies = np.linspace(np.log(LOWEST_EIGENVALUE), np.log(HIGHEST_EIGENVALUE), count)
-    width = WAVE_WIDTH * np.log(HIGHEST_EIGENVALUE / LOWEST_EIGENVALUE)
+    energies = np.linspace(np.log(LOWEST_EIGENVALUE), np.log(highest), count)
+    width = WAVE_WIDTH * np.log(highest / LOWEST_EIGENVALUE)
     detuning = (np.log(np.maximum(spectrum.values[1:, None], 1e-12)) - energies) ** 2
     bands = np.exp((detuning.min(axis=0) - detuning) / (2 * width**2))
     return spectrum.vectors[:, 1:] ** 2 @ (bands / bands.sum(axis=0))

@@ -1,0 +1,79 @@
+"""MFAMML, from "Non-rigid 3D shape retrieval based on multi-view metric learning".
+
+Each view gets a Marginal Fisher projection, and an HSIC term draws the projected views together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapecore.learning.mfa import best_projection, marginal_scatters
+
+# As a share of the mean variance. It stops a view that hardly varies from being blown up.
+NOISE = 1e-3
+# The squared sine of the angle that a subspace may still turn by in a round, for each dimension.
+SETTLED = 1e-3
+MOST_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What training chooses."""
+
+    dimensions: int  # kept of each view
+    shrinkage: float  # of the within-class scatter, 0 to 1
+    coupling: float  # the HSIC term's weight, against 1 for the margin's; with 0 this is plain MFA
+
+
+class MultiViewProblem:
+    """Labelled samples in several views, (n, d) each, ready to be solved with any settings."""
+
+    def __init__(self, views: Sequence[np.ndarray], classes: np.ndarray) -> None:
+        centred = [view - view.mean(axis=0, dtype=float) for view in views]
+        self._scatters = [marginal_scatters(view, classes) for view in centred]
+        self._covariances = [[a.T @ b / (len(classes) - 1) for b in centred] for a in centred]
+        self._noise = NOISE * np.hstack(centred).var(axis=0).mean() + 1e-12
+
+    def solve(self, settings: Settings) -> list[np.ndarray]:
+        """One projection, (d, dimensions), a view: MFA's, then each in turn until all settle."""
+        whitenings = [s.whitening(settings.shrinkage, self._noise) for s in self._scatters]
+        projections = [
+            best_projection(scatters.between, whitening, settings.dimensions)
+            for scatters, whitening in zip(self._scatters, whitenings, strict=True)
+        ]
+        for _ in range(MOST_ROUNDS if settings.coupling else 0):
+            turned = 0.0
+            for view, whitening in enumerate(whitenings):
+                margin = _unit_trace(self._scatters[view].between, whitening)
+                agreement = _unit_trace(self.dependence(view, projections), whitening)
+                spread = margin + settings.coupling * agreement
+                before = projections[view]
+                projections[view] = best_projection(spread, whitening, settings.dimensions)
+                turned = max(turned, _turn(before, projections[view]))
+            if turned < SETTLED:
+                break
+        return projections
+
+    def dependence(self, view: int, projections: Sequence[np.ndarray]) -> np.ndarray:
+        """(d, d) such that `trace(W.T @ dependence @ W)` sums the view's HSIC with every other.
+
+        With linear kernels HSIC is the squared norm of a cross-covariance, so nothing is n by n.
+        """
+        total = np.zeros_like(self._covariances[view][view])
+        for other, projection in enumerate(projections):
+            if other != view:
+                shared = self._covariances[view][other] @ projection
+                total += shared @ shared.T
+        return total
+
+
+def _unit_trace(spread: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """The two terms have different units, and the coupling means nothing until both are scaled."""
+    return spread / (np.sum(spread @ whitening * whitening) + 1e-30)
+
+
+def _turn(before: np.ndarray, after: np.ndarray) -> float:
+    """Eigenvectors change sign and order, so it is their spans that are compared."""
+    first, second = np.linalg.qr(before)[0], np.linalg.qr(after)[0]
+    return 1 - np.sum((first.T @ second) ** 2) / first.shape[1]

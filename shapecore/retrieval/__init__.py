@@ -1,0 +1,1 @@
+"""Finding similar shapes: their views, the index, ranking, training and evaluation."""

@@ -1,0 +1,82 @@
+"""A trained way of measuring the distance between shapes."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from shapecore.files.archive import Format
+from shapecore.files.disk import PathLike
+from shapecore.retrieval.views import COLUMNS, METHOD, VIEWS, require_method, weighted_views
+
+FORMAT = Format("retrieval model", 1)
+# Far above anything that training gives, and far below what would overflow a float32 distance.
+LARGEST_ENTRY = 1e9
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """What a model learned from. The scores are mean average precisions, from 0 to 1."""
+
+    shapes: int
+    classes: int
+    untrained_score: float
+    trained_score: float  # of shapes that were held out of training
+
+    def __str__(self) -> str:
+        return (
+            f"Trained on {self.shapes} shapes in {self.classes} classes. Cross-validated mean "
+            f"average precision: {self.untrained_score:.1%} untrained, "
+            f"{self.trained_score:.1%} trained."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """MFAMML's distance, plus a share of the untrained one for kinds that it has never seen."""
+
+    projections: list[np.ndarray]  # (size, dimensions) for each view
+    retained: float
+
+    def views(self, descriptions: np.ndarray) -> list[np.ndarray]:
+        """What `Ranking` compares. The projections form one view, so their squares add."""
+        pairs = zip(COLUMNS, self.projections, strict=True)
+        learned = np.hstack([descriptions[:, at] @ projection for at, projection in pairs])
+        return [learned, *(self.retained * view for view in weighted_views(descriptions))]
+
+
+@dataclass(frozen=True, eq=False)
+class RetrievalModel:
+    """What `train_retrieval` returns. It searches any index, not only the one it learned from."""
+
+    metric: Metric
+    report: TrainingReport
+
+    def save(self, path: PathLike) -> None:
+        """Write the model atomically."""
+        FORMAT.save(path, *self._contents())
+
+    def to_bytes(self) -> bytes:
+        """What `save` would write."""
+        return FORMAT.to_bytes(*self._contents())
+
+    @classmethod
+    def load(cls, source: PathLike | bytes) -> RetrievalModel:
+        """Read a saved model."""
+        with FORMAT.open(source) as stored:
+            require_method(stored.field("method", int), "The model", "Train it again.")
+            projections = [stored.array(view.name, float, (view.size, None)) for view in VIEWS]
+            sound = all(p.shape[1] <= len(p) and abs(p).max() < LARGEST_ENTRY for p in projections)
+            retained = stored.field("retained", float)
+            stored.require(sound and 0 <= retained <= 1, "its numbers are out of range")
+            report = TrainingReport(
+                *(stored.field(name, int) for name in ("shapes", "classes")),
+                *(stored.field(name, float) for name in ("untrained_score", "trained_score")),
+            )
+            return cls(Metric([p.astype(np.float32) for p in projections], retained), report)
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        header = {"method": METHOD, "retained": self.metric.retained} | asdict(self.report)
+        return header, dict(zip((v.name for v in VIEWS), self.metric.projections, strict=True))

@@ -1,0 +1,108 @@
+"""Spreading work over this machine's cores.
+
+Describing a small shape is mostly Python, which threads cannot share. multiprocessing would run
+the user's script again in each worker, or fork Blender, so the helpers are plain child processes.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, suppress
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Seconds that a helper takes to start. One is started for each such span of work ahead.
+START_UP = 0.4
+
+
+def on_all_cores(
+    work: Callable[[Item], Result], items: Sequence[Item]
+) -> Generator[tuple[int, Result], None, None]:
+    """Each item's number and result, as it ends. No thread or process outlives the generator.
+
+    This process works too, so a short job never waits for helpers. It also takes over the item of
+    a helper that dies.
+    """
+    waiting = deque(range(len(items)))
+    returned: SimpleQueue[tuple[int, list[Result]]] = SimpleQueue()
+    helpers, own, started = 0, 0, time.perf_counter()
+    with ExitStack() as hired:
+        for _ in items:
+            number, results = _next_task(waiting, returned)
+            if not results:
+                results, own = [work(items[number])], own + 1
+                ahead = len(waiting) * (time.perf_counter() - started) / own
+                while helpers < min(_cores() - 1, len(waiting) - 1, int(ahead / START_UP)):
+                    hired.callback(_Helper(work, items, waiting, returned).stop)
+                    helpers += 1
+            yield number, results[0]
+
+
+def _next_task(waiting: deque[int], returned: SimpleQueue) -> tuple[int, list[Any]]:
+    """An item's number, with its result if a helper has made it."""
+    if returned.empty():
+        with suppress(IndexError):
+            return waiting.popleft(), []
+    return returned.get()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Helper:
+    """A child process, and the thread that feeds it."""
+
+    def __init__(
+        self, work: Callable, items: Sequence, waiting: deque[int], returned: SimpleQueue
+    ) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {work.__module__}, {__name__} as m; m.serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # a fault shows again when the parent takes the item over
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+        )
+        self._thread = Thread(target=self._feed, args=(work, items, waiting, returned), daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._thread.join()
+        self._process.wait()
+
+    def _feed(
+        self, work: Callable, items: Sequence, waiting: deque[int], returned: SimpleQueue
+    ) -> None:
+        tasks, answers = self._process.stdin, self._process.stdout
+        assert tasks and answers
+        # The helper has died or been stopped, or nothing is waiting.
+        with suppress(OSError, EOFError, pickle.UnpicklingError, IndexError), tasks, answers:
+            pickle.load(answers)  # It is ready: no item waits for its imports.
+            while True:
+                number, results = waiting.popleft(), []
+                try:
+                    pickle.dump((work, items[number]), tasks)
+                    tasks.flush()
+                    results.append(pickle.load(answers))
+                finally:
+                    returned.put((number, results))
+
+
+def serve() -> None:
+    """A helper's life. It ends with the parent's pipe, even if the parent was killed."""
+    answer = None
+    with suppress(EOFError):
+        while True:
+            pickle.dump(answer, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+            work, item = pickle.load(sys.stdin.buffer)
+            answer = work(item)
