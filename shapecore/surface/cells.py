@@ -15,6 +15,8 @@ from shapecore.surface import geometry
 SMALLEST_SEED = 0.3
 # Above this many points a cell, a fine grid thins them first: it is cheaper than Dijkstra.
 MOST_POINTS_PER_CELL = 12
+# Higher keeps more detail in blended values, and shows the cells more.
+BLEND_FALLOFF = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,23 @@ def voronoi_cells(net: Net, count: int) -> np.ndarray:
         return _relaxed_cells(net, side)
     pieces = _grid_pieces(net, side / 2)
     return _relaxed_cells(net.contracted(pieces), side)[pieces]
+
+
+def cell_blend(
+    points: np.ndarray, cells: np.ndarray, centres: np.ndarray, edges: np.ndarray, spacing: float
+) -> scipy.sparse.csr_matrix:
+    """(points, cells) weights, summing to 1, of each point's own cell and those that meet it."""
+    loops = scipy.sparse.identity(len(centres), format="csr")
+    if len(centres) == len(points):
+        return loops[cells]
+    weights = (geometry.graph(edges, np.ones(len(edges)), len(centres)) + loops)[cells]
+    starts, sizes = weights.indptr[:-1], np.diff(weights.indptr)
+    offsets = np.repeat(points.astype(np.float32), sizes, axis=0)
+    offsets -= centres.astype(np.float32).take(weights.indices, axis=0)
+    nearness = np.exp(-BLEND_FALLOFF / spacing**2 * geometry.dot(offsets, offsets)) + 1e-20
+    weights.data = nearness.astype(float)
+    weights.data /= np.repeat(np.add.reduceat(weights.data, starts), sizes)
+    return weights
 
 
 def _relaxed_cells(net: Net, side: float) -> np.ndarray:

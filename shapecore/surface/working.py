@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from shapecore.surface import geometry
-from shapecore.surface.cells import Net, voronoi_cells
+from shapecore.surface.cells import Net, cell_blend, voronoi_cells
 from shapecore.surface.parts import bridges, exposure
 from shapecore.surface.subdivision import split_long_edges
 from shapecore.surface.welding import WeldedSurface
@@ -75,18 +75,7 @@ class WorkingSurface:
     @cached_property
     def blend(self) -> scipy.sparse.csr_matrix:
         """(f, n) weights, summing to 1, that spread values smoothly over the fine points."""
-        count = len(self.points)
-        if count == len(self.cells):
-            return scipy.sparse.identity(count, format="csr")
-        loops = scipy.sparse.identity(count, format="csr")
-        weights = (geometry.graph(self.edges, np.ones(len(self.edges)), count) + loops)[self.cells]
-        starts, sizes = weights.indptr[:-1], np.diff(weights.indptr)
-        offsets = np.repeat(self.fine.net.points.astype(np.float32), sizes, axis=0)
-        offsets -= self.points.astype(np.float32).take(weights.indices, axis=0)
-        nearness = np.exp(-2.5 / self.spacing**2 * geometry.dot(offsets, offsets)) + 1e-20
-        weights.data = nearness.astype(float)
-        weights.data /= np.repeat(np.add.reduceat(weights.data, starts), sizes)
-        return weights
+        return cell_blend(self.fine.net.points, self.cells, self.points, self.edges, self.spacing)
 
     def lift(self, values: np.ndarray) -> np.ndarray:
         """Values on the working points, (n,) or (n, d), at every vertex of the mesh."""

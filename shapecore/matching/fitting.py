@@ -1,0 +1,117 @@
+"""Deforming one shape until it lies on another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+
+from shapecore.matching.deformation import (
+    DeformationGraph,
+    Elasticity,
+    plane_hessians,
+    spring_hessians,
+    wrenches,
+)
+from shapecore.matching.functional import nearest_rows
+from shapecore.matching.levels import Level
+from shapecore.surface import geometry
+from shapecore.surface.motions import moved, turned
+
+# Normals at right angles count as 1.4 times this distance, when partners are chosen.
+NORMAL_LENGTH = 0.04
+# The share of a partner's pull that acts along the surface; more slows the sliding into place.
+GRIP = 0.02
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps of a fit. A partner further off than `reach`, which shrinks, counts for little."""
+
+    steps: int
+    first_reach: float
+    last_reach: float
+    elasticity: Elasticity
+
+
+@dataclass(frozen=True, eq=False)
+class Pins:
+    """Moving points that are drawn to given places."""
+
+    points: np.ndarray  # (p,)
+    goals: np.ndarray  # (p, 3)
+    weights: np.ndarray  # (p,)
+
+
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """Each moving point with its nearest fixed one, and then each fixed one with its nearest."""
+
+    places: np.ndarray  # (n, 3) the moving points
+    moving: np.ndarray  # (n + m,)
+    fixed: np.ndarray  # (n + m,)
+    offsets: np.ndarray  # (n + m, 3) from moving to fixed
+    normals: np.ndarray  # (n + m, 3) the mean of both
+    overhangs: np.ndarray  # (n + m,) the squared offset that sampling does not explain
+    misfits: np.ndarray  # (n + m,) squared, over position and normal
+
+
+def contact(graph: DeformationGraph, motions: np.ndarray, fixed: Level) -> Contact:
+    """How the shape that `graph` carries, posed by `motions`, meets `fixed`."""
+    level, carried = graph.level, graph.carried(motions)
+    places, normals = moved(level.points, carried), turned(level.normals, carried)
+    here = np.concatenate([places, NORMAL_LENGTH * normals], axis=1)
+    there = np.concatenate([fixed.points, NORMAL_LENGTH * fixed.normals], axis=1)
+    mine = np.concatenate([np.arange(len(here)), nearest_rows(there, here)])
+    theirs = np.concatenate([nearest_rows(here, there), np.arange(len(there))])
+    here, there = here.take(mine, axis=0), there.take(theirs, axis=0)
+    apart = there - here
+    offsets, between = apart[:, :3], (here[:, 3:] + there[:, 3:]) / (2 * NORMAL_LENGTH)
+    slack = max(level.spacing, fixed.spacing) ** 2 / 2
+    overhangs = np.maximum(geometry.dot(offsets, offsets) - slack, 0)
+    misfits = geometry.dot(offsets, between) ** 2 + overhangs
+    misfits += geometry.dot(apart[:, 3:], apart[:, 3:]) / 4
+    return Contact(places, mine, theirs, offsets, between, overhangs, misfits)
+
+
+def fitted(
+    graph: DeformationGraph,
+    motions: np.ndarray,
+    fixed: Level,
+    stage: Stage,
+    pins: Pins | None = None,
+) -> np.ndarray:
+    """`motions` after iterating closest points, in both directions."""
+    areas = np.concatenate([graph.level.weights, fixed.weights]) / 2
+    for reach in np.geomspace(stage.first_reach, stage.last_reach, stage.steps):
+        met = contact(graph, motions, fixed)
+        weights = areas / (1 + met.misfits / reach**2)
+        # Point to plane, unless the partner lies beyond an end or a rim.
+        loose = met.overhangs / (geometry.dot(met.offsets, met.offsets) + 1e-12)
+        springs = weights * (GRIP + (1 - GRIP) * loose)
+        planes = weights - springs
+        forces = (planes * geometry.dot(met.offsets, met.normals))[:, None] * met.normals
+        forces += springs[:, None] * met.offsets
+        columns = np.column_stack([forces, planes[:, None] * met.normals, planes, springs])
+        layout = np.ones(len(areas)), met.moving, np.arange(len(areas) + 1)
+        sums = scipy.sparse.csc_matrix(layout, (len(met.places), len(areas))) @ columns
+        if pins is not None:
+            tugs = pins.weights[:, None] * (pins.goals - met.places[pins.points])
+            np.add.at(sums[:, :3], pins.points, tugs)
+            np.add.at(sums[:, 7], pins.points, pins.weights)
+        hessians = plane_hessians(met.places, sums[:, 3:6] / np.sqrt(sums[:, 6:7] + 1e-30))
+        hessians += sums[:, 7:] * spring_hessians(met.places)
+        motions = graph.step(motions, hessians, wrenches(met.places, sums[:, :3]), stage.elasticity)
+    return motions
+
+
+def pinned(graph: DeformationGraph, motions: np.ndarray, pins: Pins, stage: Stage) -> np.ndarray:
+    """`motions` drawn by `pins` alone."""
+    count = len(graph.level)
+    for reach in np.geomspace(stage.first_reach, stage.last_reach, stage.steps):
+        places = moved(graph.level.points, graph.carried(motions))
+        offsets = pins.goals - places[pins.points]
+        weights = pins.weights / (1 + geometry.dot(offsets, offsets) / reach**2)
+        hessians = np.bincount(pins.points, weights, count)[:, None] * spring_hessians(places)
+        forces = geometry.sum_by(pins.points, weights[:, None] * offsets, count)
+        motions = graph.step(motions, hessians, wrenches(places, forces), stage.elasticity)
+    return motions

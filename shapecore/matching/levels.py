@@ -1,0 +1,149 @@
+"""A shape at the few resolutions that matching works at."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import dijkstra
+
+from shapecore.spectral.prepared import PreparedMesh
+from shapecore.surface import geometry
+from shapecore.surface.cells import Net, cell_blend, voronoi_cells
+
+# Points for each unit of visible area.
+MEDIUM_POINTS = 400
+COARSE_POINTS = 100
+# How much buried surface counts, beside visible surface.
+BURIED_WEIGHT = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Samples of a shape that is scaled to a visible area of 1."""
+
+    points: np.ndarray  # (n, 3)
+    normals: np.ndarray  # (n, 3) means, so shorter than 1 where the surface curls within a sample
+    areas: np.ndarray  # (n,)
+    weights: np.ndarray  # (n,) the areas, less what is buried
+    edges: np.ndarray  # (e, 2) along the surface
+    bridges: np.ndarray  # (b, 2) between loose parts
+    parts: np.ndarray  # (n,)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def spacing(self) -> float:
+        """The usual distance between neighbours."""
+        return float(np.sqrt(self.areas.mean()))
+
+    @cached_property
+    def net(self) -> Net:
+        """The connected graph of edges and then bridges."""
+        return Net(self.points, self.areas, np.r_[self.edges, self.bridges])
+
+    @cached_property
+    def geodesics(self) -> np.ndarray:
+        """(n, n) lengths of shortest paths; for the coarser levels only."""
+        return dijkstra(self.net.lengths).astype(np.float32)
+
+    @cached_property
+    def averaging(self) -> scipy.sparse.csr_matrix:
+        """(n, n) one step of blurring along the surface and over the bridges."""
+        edges = self.net.edges
+        near = geometry.graph(edges, np.ones(len(edges)), len(self))
+        near = (near + scipy.sparse.identity(len(self))).multiply(self.weights).tocsr()
+        return scipy.sparse.diags(1 / (near @ np.ones(len(self)))) @ near
+
+    def blurred(self, values: np.ndarray, steps: int) -> np.ndarray:
+        """`values`, (n,) or (n, d), averaged with their neighbours `steps` times."""
+        for _ in range(steps):
+            values = self.averaging @ values
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A level, and the coarser one whose points are cells of it."""
+
+    fine: Level
+    coarse: Level
+    cells: np.ndarray  # the coarse point of each fine one
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        """The fine point at the middle of each cell."""
+        return self.fine.net.central_points(self.cells)
+
+    @cached_property
+    def blend(self) -> scipy.sparse.csr_matrix:
+        """(fine, coarse) weights that spread values smoothly."""
+        coarse = self.coarse
+        return cell_blend(self.fine.points, self.cells, coarse.points, coarse.edges, coarse.spacing)
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """(coarse, d) the mean of `values`, (fine, d), in each cell."""
+        return self.fine.net.means(self.cells, values)
+
+
+def grouped(level: Level, density: float) -> Grouping:
+    """`level` in cells, `density` of them to a unit of area."""
+    net = Net(level.points, level.areas, level.edges)
+    cells = voronoi_cells(net, round(density * level.areas.sum()))
+    merged = net.contracted(cells)
+    parts = np.empty(len(merged.points), np.intp)
+    parts[cells] = level.parts
+    coarse = Level(
+        merged.points,
+        net.means(cells, level.normals),
+        merged.areas,
+        np.bincount(cells, level.weights),
+        merged.edges,
+        geometry.unique_edges(cells[level.bridges]),
+        parts,
+    )
+    return Grouping(level, coarse, cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """The working surface, and two coarser levels. `scale` times the welded space is its space."""
+
+    ready: PreparedMesh
+    scale: float
+    to_medium: Grouping
+    to_coarse: Grouping
+
+    @property
+    def working(self) -> Level:
+        return self.to_medium.fine
+
+    @property
+    def medium(self) -> Level:
+        return self.to_medium.coarse
+
+    @property
+    def coarse(self) -> Level:
+        return self.to_coarse.coarse
+
+
+def shape_of(ready: PreparedMesh) -> Shape:
+    """The levels of a mesh; for `PreparedMesh.remembered`."""
+    surface = ready.surface
+    visible = np.maximum(surface.exposure, BURIED_WEIGHT)
+    areas = surface.areas / (surface.areas @ visible)
+    scale = float(np.sqrt(areas.sum()))
+    working = Level(
+        surface.points * scale,
+        surface.normals,
+        areas,
+        areas * visible,
+        surface.edges,
+        surface.bridges,
+        surface.parts,
+    )
+    to_medium = grouped(working, MEDIUM_POINTS)
+    return Shape(ready, scale, to_medium, grouped(to_medium.coarse, COARSE_POINTS))

@@ -1,0 +1,65 @@
+"""What the surface round a point looks like, seen from a frame that stands on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapecore.matching.levels import Shape
+from shapecore.surface import geometry
+from shapecore.surface.motions import outer, tangent_frames
+
+# Frames at each point, turned about its normal.
+TURNS = 12
+# Blurring steps on the medium level for each size of patch, and its weight.
+SIZES = ((1, 1.0), (4, 1.0), (12, 1.0))
+NORMAL_WEIGHT = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """For each point of the medium level, `TURNS` frames and the view from each."""
+
+    origins: np.ndarray  # (n, 3) on the surface
+    frames: np.ndarray  # (n, turns, 3, 3) rows: two tangents and the normal
+    views: np.ndarray  # (n, turns, d) equal for equal patches, and unequal for mirror images
+
+
+def patches_of(shape: Shape) -> Patches:
+    """The mean and covariance of positions and normals near each point, at several sizes.
+
+    Near means along the surface, so another limb that passes close by does not show.
+    """
+    working, medium, samples = shape.working, shape.medium, shape.to_medium.samples
+    origins = working.points[samples]
+    upright = tangent_frames(working.normals[samples] + medium.normals)
+    angles = np.linspace(0, 2 * np.pi, TURNS, endpoint=False)
+    spins = np.tile(np.eye(3), (TURNS, 1, 1))
+    spins[:, 0, 0] = spins[:, 1, 1] = np.cos(angles)
+    spins[:, 0, 1], spins[:, 1, 0] = np.sin(angles), -np.sin(angles)
+    # Vectors and matrices are put in the upright frame once; each turn is then a fixed linear map.
+    vector_turns = spins.transpose(2, 0, 1).reshape(3, -1)
+    matrix_turns = np.einsum("tai,tbj->ijtab", spins, spins).reshape(9, -1)
+
+    p, n = working.points, working.normals
+    products = np.concatenate([outer(p, p), outer(p, n), outer(n, n)], axis=1).reshape(-1, 27)
+    moments, done, views = shape.to_medium.means(np.c_[p, n, products]), 0, []
+    for steps, weight in SIZES:
+        moments, done = medium.blurred(moments, steps - done), steps
+        radius = 0.8 * np.sqrt(steps) / 20
+        centre, normal = moments[:, :3], moments[:, 3:6]
+        second = moments[:, 6:].reshape(-1, 3, 3, 3)
+        spread = second[:, 0] - outer(centre, centre)
+        vectors = [(centre - origins) / radius, NORMAL_WEIGHT * normal]
+        matrices = [
+            spread / radius**2,
+            (second[:, 1] - outer(centre, normal)) * NORMAL_WEIGHT / radius,
+            second[:, 2] * NORMAL_WEIGHT**2,
+        ]
+        for vector in vectors:
+            local = geometry.dot(upright, vector[:, None])
+            views.append(weight * (local @ vector_turns).reshape(-1, TURNS, 3))
+        for matrix in matrices:
+            local = (upright @ matrix @ upright.transpose(0, 2, 1)).reshape(-1, 9)
+            views.append(weight * (local @ matrix_turns).reshape(-1, TURNS, 9))
+    frames = spins @ upright[:, None]
+    return Patches(origins, frames, np.concatenate(views, axis=2, dtype=np.float32))
