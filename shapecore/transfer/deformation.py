@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from shapecore.surface import geometry
 from shapecore.surface.cells import Net, voronoi_cells
+from shapecore.surface.motions import best_rotations, outer, turned
 from shapecore.transfer.correspondence import Correspondence
 from shapecore.transfer.placing import Placement
 
@@ -48,7 +49,7 @@ class Deformation:
         ]
         places = self._places[overlay.leaders]
         cells = voronoi_cells(Net(surface.points, areas, overlay.intact_edges), NODES)
-        products = (places[:, :3, None] * places[:, None, 3:]).reshape(-1, 9)
+        products = outer(places[:, :3], places[:, 3:]).reshape(-1, 9)
         squares = (places**2).reshape(-1, 2, 3).sum(axis=2)
         moments = np.c_[np.ones(len(places)), places, squares, products] * masses[:, None]
         self._moments = geometry.sum_by(cells, moments, cells.max() + 1)
@@ -85,15 +86,15 @@ class Deformation:
         # Nodes keep their offsets from each other, turned back, and drift towards the source.
         links = (self._links + self._links.T).tocoo()
         spans = targets[links.row] - targets[links.col]
-        wanted = np.einsum("ij,ijk->ik", spans, back[links.row] + back[links.col]) / 2
+        wanted = turned(spans, back[links.row] + back[links.col]) / 2
         count = len(sources)
         pull = np.bincount(links.row, links.data * geometry.dot(spans, spans), count)
         pull = pull / (4 * OWN_BUILD**2) + 1e-6
         system = scipy.sparse.diags(np.bincount(links.row, links.data, count) + pull) - links
         forces = geometry.sum_by(links.row, wanted * links.data[:, None], count)
         nodes = splu(system.tocsc()).solve(forces + pull[:, None] * sources)
-        points = np.einsum("ij,ijk->ik", self._places[:, 3:], self._blended(back))
-        points += self._blend @ (nodes - np.einsum("ij,ijk->ik", targets, back))
+        points = turned(self._places[:, 3:], self._blended(back))
+        points += self._blend @ (nodes - turned(targets, back))
         return points * self._source_size + self._source_centre
 
     @cached_property
@@ -117,12 +118,10 @@ class Deformation:
 def _fitted(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The means in both poses, their covariances, and the ratios of their sizes."""
     means, squares, products = np.split(moments[:, 1:] / moments[:, :1], [6, 8], axis=1)
-    covariances = products.reshape(-1, 3, 3) - means[:, :3, None] * means[:, None, 3:]
+    covariances = products.reshape(-1, 3, 3) - outer(means[:, :3], means[:, 3:])
     spreads = np.maximum(squares - (means**2).reshape(-1, 2, 3).sum(axis=2), 1e-14)
     return means, covariances, np.sqrt(spreads[:, 1] / spreads[:, 0])
 
 
 def _rotations(covariances: np.ndarray, hand: int) -> np.ndarray:
-    left, _, right = np.linalg.svd(covariances)
-    left[..., 2] *= hand * np.sign(np.linalg.det(left @ right))[..., None]
-    return left @ right
+    return hand * best_rotations(hand * covariances)

@@ -5,6 +5,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from shapecore.surface import geometry
+from shapecore.surface.motions import turned
 from shapecore.transfer.correspondence import Correspondence
 from shapecore.transfer.deformation import Deformation
 from shapecore.transfer.errors import TransferError
@@ -40,7 +41,7 @@ class OffsetTransfer:
         carried[self._linear @ geometry.dot(given, given) == 0] = 0
         if self._fill and not self._found.exact:
             carried = self._found.filler.fill(carried)
-        return np.einsum("...j,...jk->...k", carried, self._frames)
+        return turned(carried, self._frames)
 
 
 def _cubic_interpolation(overlay: Overlay) -> scipy.sparse.csr_matrix:

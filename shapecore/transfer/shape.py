@@ -8,6 +8,7 @@ from shapecore.progress import Progress, stage
 from shapecore.surface import geometry
 from shapecore.surface.closest import SurfaceLocator
 from shapecore.surface.mesh import Mesh
+from shapecore.surface.motions import turned
 from shapecore.transfer.correspondence import Correspondence, moved
 from shapecore.transfer.deformation import Deformation
 from shapecore.transfer.errors import TransferError
@@ -35,7 +36,7 @@ def wrapped_source(found: Correspondence) -> np.ndarray:
     kept = np.clip(2 * gaps / np.maximum(sizes, np.finfo(np.float32).tiny) - 1, 0, 1)
     lifts = (found.source.vertices - points.read(triangles, laid)) * kept[:, None]
     frames = points.read(triangles, Deformation(found).frames)
-    return points.read(triangles, found.target.vertices) + np.einsum("ij,ijk->ik", lifts, frames)
+    return points.read(triangles, found.target.vertices) + turned(lifts, frames)
 
 
 def reposed_target(found: Correspondence) -> np.ndarray:

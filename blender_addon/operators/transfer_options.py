@@ -1,0 +1,99 @@
+"""The options of Transfer: properties of the operator, and the sidebar's settings on the scene."""
+
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+# A script gets the defaults, whatever the last call asked for.
+FRESH: Any = {"SKIP_SAVE"}
+
+GROUPS = (
+    ("ALL", "All", "Every vertex group"),
+    ("DEFORM", "Deforming", "Only the groups of the armature's deforming bones"),
+    ("CHOSEN", "Chosen", "Only the groups named below"),
+)
+RESULTS = (
+    ("OBJECT", "New Object", "Leave both meshes as they are, and add one with the new shape"),
+    ("KEY", "Shape Key", "Add the new shape to the mesh as a shape key"),
+)
+
+
+def switch(name: str, description: str, default: bool = False) -> Any:
+    return BoolProperty(name=name, description=description, default=default, options=FRESH)
+
+
+class LayerOptions:
+    vertex_groups: switch("Vertex Groups", "Carry skin weights and other vertex groups", True)
+    uvs: switch("UV Maps", "Carry UV maps, and mark their seams", True)
+    colors: switch("Colors", "Carry color attributes", True)
+    attributes: switch(
+        "Attributes", "Carry the other attributes of points, corners and faces", True
+    )
+    materials: switch("Materials", "Carry the material slots, and each face's material", True)
+    shape_keys: switch("Shape Keys", "Carry shape keys, turned into the target's pose", True)
+    drivers: switch("Drivers", "Copy the drivers of the shape keys")
+    bind: switch(
+        "Bind to Armature",
+        "Move the target onto the source's armature and into its rest pose, so that it animates",
+    )
+    groups: EnumProperty(
+        name="Groups", description="Which vertex groups to carry", items=GROUPS, options=FRESH
+    )
+    chosen_groups: StringProperty(
+        name="Names",
+        description="Vertex groups, with commas between them. * stands for any text",
+        options=FRESH,
+    )
+    limit: IntProperty(
+        name="Max Bones",
+        description="The most bones that may move one vertex. 0 sets no limit",
+        min=0,
+        soft_max=8,
+        options=FRESH,
+    )
+    replace: switch(
+        "Replace Existing", "Overwrite layers that the target already has, unless they are locked"
+    )
+    mix: FloatProperty(
+        name="Mix",
+        description="How much of the source to mix into what the target has",
+        default=1,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+        options=FRESH,
+    )
+    mask: StringProperty(
+        name="Mask",
+        description="A vertex group of the target that limits the transfer",
+        options=FRESH,
+    )
+    only_selected: switch("Only Selected", "Transfer only to the target's selected vertices")
+    fill_doubtful: switch(
+        "Fill Doubtful Areas",
+        "Where the match is doubtful, blend in from the sure areas around",
+        True,
+    )
+
+
+class ShapeOptions:
+    result: EnumProperty(
+        name="Result", description="Where the new shape goes", items=RESULTS, options=FRESH
+    )
+
+
+class ShapeCoreTransferSettings(LayerOptions, ShapeOptions, bpy.types.PropertyGroup):
+    pass
+
+
+PROPERTIES = {
+    (bpy.types.Scene, "shapecore_transfer"): PointerProperty(type=ShapeCoreTransferSettings)
+}

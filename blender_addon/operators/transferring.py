@@ -1,0 +1,90 @@
+"""What Transfer and Transfer Shape share: their settings, and a match that may be applied."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from bpy.types import Context, Event
+
+from shapecore.errors import ShapeCoreError
+
+from ..jobs.job import Steps
+from ..scene.matches import Match, keep_match, show_match
+from .base import PairOperator
+from .matching import matched
+from .transfer_options import switch
+
+if TYPE_CHECKING:
+    from shapecore.transfer.correspondence import Correspondence
+
+    from ..scene.shapes import Shape
+
+# Below this many vertices in all, the work is over before a child process would have started.
+BRIEF_VERTICES = 40_000
+
+
+class TransferOperator(PairOperator):
+    insist: switch("Transfer Anyway", "Apply the match even if it is not trusted")
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        """Buttons and menus take the sidebar's settings. Scripts get the defaults."""
+        settings = context.scene.shapecore_transfer
+        for name in settings.bl_rna.properties.keys():  # noqa: SIM118
+            is_shared = name != "rna_type" and name in self.properties.bl_rna.properties
+            if is_shared and not self.properties.is_property_set(name):
+                setattr(self, name, getattr(settings, name))
+        return self.start(context)
+
+    def shapes(self, context: Context) -> tuple[Shape, list[Shape]]:
+        from ..scene.shapes import read_shape
+
+        source, targets = self.pair(context)
+        return read_shape(context, source), [read_shape(context, target) for target in targets]
+
+    def usable_matches(
+        self, context: Context, source: Shape, targets: list[Shape]
+    ) -> Steps[list[Match]]:
+        """A match that is not trusted is painted and explained, and nothing is transferred."""
+        matches = yield from matched(context, source, targets)
+        doubtful = [match for match in matches if not match.found.trusted]
+        if not doubtful or self.insist:
+            return matches
+        for match in matches:
+            (show_match if match in doubtful else keep_match)(context, match)
+        reasons = " ".join(f"'{match.target.name}': {match.found.reason}" for match in doubtful)
+        raise ShapeCoreError(
+            f"The match is not trusted, so nothing was transferred. {reasons} "
+            "If it looks right, use Transfer Anyway (insist=True)."
+        )
+
+
+def is_brief(source: Shape, targets: list[Shape]) -> bool:
+    return (
+        sum(len(source.mesh.vertices) + len(one.mesh.vertices) for one in targets) < BRIEF_VERTICES
+    )
+
+
+def between_bases(match: Match) -> Correspondence | None:
+    """The match from base mesh to base mesh, if those have the same faces under their modifiers."""
+    import numpy as np
+
+    from shapecore.transfer.correspondence import Correspondence
+
+    source, target = match.source, match.target
+    if not match.found.exact or not all(part.object.data.polygons for part in source.parts):
+        return None
+    bases = np.full(len(source.mesh.vertices), -1)
+    bases[source.vertex_of_base] = np.arange(len(source.vertex_of_base))
+    vertices = bases[match.found.overlay.twin_vertices[target.vertex_of_base]]
+    found = Correspondence.from_vertices(source.base, target.base, vertices)
+    return found if vertices[target.base.corner_vertices].min() >= 0 and found.exact else None
+
+
+def keep_after_edit(context: Context, match: Match) -> None:
+    """Stores the match for the target as our own edit left it, which does not make it stale."""
+    from ..scene.shapes import read_shape
+
+    target = read_shape(context, match.target.holder)
+    if target.mesh.topology_fingerprint == match.target.mesh.topology_fingerprint:
+        keep_match(context, replace(match, target=target, is_reused=False))

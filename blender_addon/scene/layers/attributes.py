@@ -1,0 +1,214 @@
+"""UV maps, colours and other attributes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Object
+
+from shapecore.surface.mesh import Mesh
+from shapecore.transfer.layers import Attribute
+from shapecore.transfer.mixing import mixed, strength_on
+from shapecore.transfer.seams import seam_edges
+
+from ..arrays import read_array
+from ..paint import own_layers
+from .outcome import Outcome
+
+
+class Storage(NamedTuple):
+    field: str
+    dtype: type
+    width: int
+    is_opaque: bool = False  # floats that must not be blended travel as integers of the same bits
+
+
+STORAGE = {
+    "BOOLEAN": Storage("value", bool, 1),
+    "BYTE_COLOR": Storage("color", np.float32, 4),
+    "FLOAT": Storage("value", np.float32, 1),
+    "FLOAT2": Storage("vector", np.float32, 2),
+    "FLOAT4X4": Storage("value", np.float32, 16, is_opaque=True),
+    "FLOAT_COLOR": Storage("color", np.float32, 4),
+    "FLOAT_VECTOR": Storage("vector", np.float32, 3),
+    "INT": Storage("value", np.int32, 1),
+    "INT16_2D": Storage("value", np.int16, 2),
+    "INT32_2D": Storage("value", np.int32, 2),
+    "INT8": Storage("value", np.int8, 1),
+    "QUATERNION": Storage("value", np.float32, 4, is_opaque=True),
+}
+MATERIAL, SEAM = "material_index", "uv_seam"
+# These are the mesh's own shape, or travel with the materials and the UVs.
+NOT_LAYERS = {"position", "rest_position", "custom_normal", MATERIAL, SEAM}
+# A mesh without these is shaded smooth, which is a choice of the artist's like any other.
+SHADING = {"sharp_face", "sharp_edge"}
+MOST_UV_MAPS = 8
+
+
+def category(layer: Attribute) -> str:
+    """The option that carries it: "uvs", "colors" or "attributes"."""
+    if layer.kind.endswith("COLOR") and layer.domain in ("point", "corner"):
+        return "colors"
+    return "uvs" if (layer.kind, layer.domain) == ("FLOAT2", "corner") else "attributes"
+
+
+def read_edges(data: Any) -> np.ndarray:
+    return read_array(data.attributes[".edge_verts"].data, "value", np.int32, 2)
+
+
+def read_attributes(
+    data: Any, original: Any, options: Any, notes: list[str]
+) -> dict[str, Attribute]:
+    """The artist's layers on `data`, of the kinds that the options ask for."""
+    layers, ours = {}, own_layers(original) | NOT_LAYERS
+    for attribute in data.attributes:
+        if attribute.name.startswith(".") or attribute.name in ours:
+            continue
+        blank = Attribute(attribute.domain.lower(), np.empty(0), attribute.data_type)
+        if not getattr(options, category(blank)):
+            continue
+        if blank.kind in STORAGE:
+            layers[attribute.name] = replace(blank, values=_read(attribute))
+        else:
+            notes.append(f"'{attribute.name}' is of a type that cannot be carried.")
+    if options.uvs and (seams := read_array(data.edges, "use_seam", bool)).any():
+        layers[SEAM] = Attribute("edge", seams, "BOOLEAN")
+    return layers
+
+
+def active_names(data: Any) -> dict[str, str]:
+    """The UV maps and colours that are edited and rendered. Our paint is neither."""
+    colors, ours = data.color_attributes, own_layers(data)
+    shown = colors.active_color_name, colors.default_color_name
+    return {
+        "uv": data.uv_layers.active.name if data.uv_layers.active else "",
+        "render uv": next((uvs.name for uvs in data.uv_layers if uvs.active_render), ""),
+        "color": next((name for name in shown if name not in ours), ""),
+        "render color": next((name for name in shown[::-1] if name not in ours), ""),
+    }
+
+
+def joined(
+    parts: Sequence[dict[str, Attribute]], meshes: Sequence[Mesh], edge_counts: Sequence[int]
+) -> dict[str, Attribute]:
+    """The layers of several objects, one after another. An object without one gets blanks."""
+    layers = {}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        versions = [part[name] for part in parts if name in part]
+        model = next((one for one in versions if one.domain == "corner"), versions[0])
+        pieces = [
+            _like(model, part.get(name), mesh, edges)
+            for part, mesh, edges in zip(parts, meshes, edge_counts, strict=True)
+        ]
+        layers[name] = replace(model, values=np.concatenate(pieces))
+    return layers
+
+
+def write_attributes(
+    member: Object,
+    mesh: Mesh,
+    layers: dict[str, Attribute],
+    *,
+    active: dict[str, str],
+    is_exact: bool,
+    strength: np.ndarray,
+    options: Any,
+    outcome: Outcome,
+) -> None:
+    data = member.data
+    before, edges = active_names(data), read_edges(data)
+    for name, layer in layers.items():
+        kind, existing = category(layer), data.attributes.get(name)
+        if name in NOT_LAYERS or (
+            name in SHADING and not options.replace and (existing or not is_exact)
+        ):
+            continue
+        if name in member.vertex_groups or (existing and not options.replace):
+            outcome.kept[kind].add(name)
+        elif kind == "uvs" and not existing and len(data.uv_layers) >= MOST_UV_MAPS:
+            outcome.notes.append(f"'{member.name}' has no room for the UV map '{name}'.")
+        else:
+            on_edges = layer.domain == "edge"
+            share = (
+                strength[edges].min(axis=1)
+                if on_edges
+                else strength_on(mesh, strength, layer.domain)
+            )
+            if not _write(data, name, layer, share):
+                outcome.notes.append(
+                    f"'{name}' has another type on '{member.name}', so the two cannot be mixed."
+                )
+                continue
+            outcome.written[kind].add(name)
+            if kind == "uvs" and name == active["uv"]:
+                marked = layers[SEAM].values if SEAM in layers else None
+                _mark_seams(
+                    data, mesh, name, marked, strength[edges].min(axis=1) > 0, bool(existing)
+                )
+    _activate(data, {role: before[role] or name for role, name in active.items()})
+
+
+def _read(attribute: Any) -> np.ndarray:
+    storage = STORAGE[attribute.data_type]
+    values = read_array(attribute.data, storage.field, storage.dtype, storage.width)
+    return values.view(np.int32) if storage.is_opaque else values
+
+
+def _blank(layer: Attribute, count: int) -> np.ndarray:
+    """What Blender fills a new layer with."""
+    value = category(layer) == "colors"
+    return np.full((count, *layer.values.shape[1:]), value, layer.values.dtype)
+
+
+def _like(model: Attribute, layer: Attribute | None, mesh: Mesh, edge_count: int) -> np.ndarray:
+    """One object's values in the form of `model`, or blanks if they cannot be put in it."""
+    if layer and layer.values.shape[1:] == model.values.shape[1:]:
+        values = layer.values.astype(model.values.dtype, copy=False)
+        if layer.domain == model.domain:
+            return values
+        if model.domain == "corner" and layer.domain != "edge":
+            return values[mesh.corner_vertices if layer.domain == "point" else mesh.corner_faces]
+    elements = {"point": mesh.vertices, "corner": mesh.corner_vertices, "face": mesh.face_sizes}
+    return _blank(model, len(elements.get(model.domain, range(edge_count))))
+
+
+def _write(data: Any, name: str, layer: Attribute, share: np.ndarray) -> bool:
+    """Mixes the layer in. False if that would lose part of a layer of another type."""
+    existing, values = data.attributes.get(name), layer.values
+    fits = existing and (existing.domain.lower(), existing.data_type) == (layer.domain, layer.kind)
+    if share.min() < 1:
+        if existing and not fits:
+            return False
+        if not existing and category(layer) == "uvs":
+            share = np.ceil(share)  # there is no layout to mix with
+        values = mixed(_read(existing) if existing else _blank(layer, len(values)), values, share)
+    if not fits:
+        if existing:
+            data.attributes.remove(existing)
+        data.attributes.new(name, layer.kind, layer.domain.upper())
+    storage = STORAGE[layer.kind]
+    data.attributes[name].data.foreach_set(storage.field, values.ravel().view(storage.dtype))
+    return True
+
+
+def _mark_seams(
+    data: Any, mesh: Mesh, name: str, marked: np.ndarray | None, covered: np.ndarray, replaced: bool
+) -> None:
+    """Marks the source's own seams if they came across, or else the borders of the islands."""
+    if marked is None:
+        marked = seam_edges(mesh, _read(data.attributes[name]), read_edges(data))
+    own = read_array(data.edges, "use_seam", bool)
+    seams = np.where(covered, marked if replaced else marked | own, own)
+    if (seams != own).any():
+        data.edges.foreach_set("use_seam", seams)
+
+
+def _activate(data: Any, names: dict[str, str]) -> None:
+    uv_maps, colors = data.uv_layers, data.color_attributes
+    if uv_maps:
+        uv_maps.active = uv_maps.get(names["uv"]) or uv_maps[0]
+        (uv_maps.get(names["render uv"]) or uv_maps[0]).active_render = True
+    if colors:
+        colors.active_color_name = (colors.get(names["color"]) or colors[0]).name
+        colors.default_color_name = (colors.get(names["render color"]) or colors[0]).name

@@ -1,0 +1,106 @@
+"""Vertex groups. Blender has no bulk call for weights; bmesh's deform layer is the fastest way."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+import bmesh
+import numpy as np
+from bpy.types import Object
+
+from shapecore.transfer.weights import Weights, merge_weights
+
+from .outcome import Outcome
+
+
+@contextmanager
+def editable(data: Any) -> Iterator[Any]:
+    """A bmesh of the mesh `data`."""
+    mesh = bmesh.new()
+    try:
+        mesh.from_mesh(data, face_normals=False, vertex_normals=False)
+        yield mesh
+    finally:
+        mesh.free()
+
+
+def read_weights(data: Any, count: int) -> Weights:
+    """(vertices, `count`) the weights of the mesh's groups."""
+    if not count:
+        return Weights((len(data.vertices), 0))
+    with editable(data) as mesh:
+        layer = mesh.verts.layers.deform.verify()
+        rows = [vertex[layer].items() for vertex in mesh.verts]
+    starts = np.cumsum([0, *map(len, rows)])
+    pairs = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), float).reshape(-1, 2)
+    groups = pairs[:, 0].astype(np.intp)
+    # Files from elsewhere can hold weights of groups that no longer exist.
+    shape = len(rows), groups.max(initial=count) + 1
+    return Weights((pairs[:, 1], groups, starts), shape)[:, :count]
+
+
+def renamed(weights: Weights, names: list[str], wanted: list[str]) -> Weights:
+    """The same weights with a column for each of `wanted`, which includes all of `names`."""
+    places = {name: column for column, name in enumerate(wanted)}
+    columns = np.array([places[name] for name in names], np.intp)[weights.indices]
+    return Weights((weights.data, columns, weights.indptr), (weights.shape[0], len(wanted)))
+
+
+def write_groups(
+    member: Object,
+    carried: Weights,
+    names: list[str],
+    *,
+    chosen: set[str],
+    bones: set[str],
+    strength: np.ndarray,
+    options: Any,
+    outcome: Outcome,
+) -> None:
+    """Writes the `chosen` among `names`, empty ones too: a Mirror modifier needs them."""
+    groups = member.vertex_groups
+    own = groups.keys()
+    old = read_weights(member.data, len(own))
+    in_use = {own[column] for column in np.unique(old.indices)}
+    kept = {group.name for group in groups if group.lock_weight} | {options.mask}
+    kept |= set(member.data.attributes.keys()) | (set() if options.replace else in_use)
+    for name in chosen:
+        (outcome.kept if name in kept else outcome.written)["vertex_groups"].add(name)
+    written = [name for name in names if name in chosen - kept]
+    if not written:
+        return
+    for name in written:
+        if name not in own:
+            groups.new(name=name)
+    # Bones that were not chosen and that the target lacks still take their share of the sum.
+    present = groups.keys()
+    absent = [name for name in names if name not in present]
+    columns = present + absent
+    merged = merge_weights(
+        renamed(old, own, columns),
+        renamed(carried, names, columns),
+        np.isin(columns, written + absent),
+        np.isin(columns, list(bones)),
+        strength,
+        options.limit,
+    )
+    _write_weights(member.data, merged, np.isin(columns, written), old)
+
+
+def _write_weights(data: Any, weights: Weights, written: np.ndarray, old: Weights) -> None:
+    with editable(data) as mesh:
+        layer = mesh.verts.layers.deform.verify()
+        members = [vertex[layer] for vertex in mesh.verts]
+        for vertex, group, _ in _entries(old, written):
+            del members[vertex][group]
+        for vertex, group, weight in _entries(weights, written):
+            members[vertex][group] = weight
+        mesh.to_mesh(data)
+
+
+def _entries(weights: Weights, columns: np.ndarray) -> Iterator[tuple[int, int, float]]:
+    entries = weights.tocoo()
+    wanted = columns[entries.col]
+    parts = entries.row, entries.col, entries.data
+    return zip(*(part[wanted].tolist() for part in parts), strict=True)

@@ -1,0 +1,70 @@
+"""Material slots, and the slot of each face."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Material, Object
+
+from ..arrays import read_array
+from .attributes import MATERIAL
+from .outcome import Outcome
+
+Slots = list[Material | None]
+
+
+def read_materials(member: Any, slots: Slots) -> np.ndarray:
+    """Each face's place in `slots`, which gains the object's materials that it lacks."""
+    own = [slot.material and slot.material.original for slot in member.material_slots] or [None]
+    if slots:
+        places = [_place(slots, material) for material in own]
+    else:
+        slots.extend(own)
+        places = list(range(len(own)))
+    return np.array(places, np.int32).take(_face_slots(member.data), mode="clip")
+
+
+def write_materials(
+    member: Object,
+    slots: Slots,
+    faces: np.ndarray,
+    *,
+    covered: np.ndarray,
+    only_used: bool,
+    options: Any,
+    outcome: Outcome,
+) -> None:
+    """Gives the `covered` faces the materials that `faces` names among `slots`."""
+    own = [slot.material for slot in member.material_slots]
+    if not any(slots) or not covered.any():
+        return
+    if any(own) and not options.replace:
+        outcome.kept["materials"].update(material.name for material in own if material)
+        return
+    used = np.unique(faces[covered]) if only_used or not covered.all() else np.arange(len(slots))
+    places, before = np.zeros(len(slots), np.int32), _face_slots(member.data)
+    if covered.all():
+        member.data.materials.clear()
+        places[used], added = np.arange(len(used)), [slots[slot] for slot in used]
+    else:
+        extended = list(own) or [None]
+        places[used] = [_place(extended, slots[slot]) for slot in used]
+        added = extended[len(own) :]
+    for material in added:
+        member.data.materials.append(material)
+    attributes = member.data.attributes
+    layer = attributes.get(MATERIAL) or attributes.new(MATERIAL, "INT", "FACE")
+    layer.data.foreach_set("value", np.where(covered, places[faces], before))
+    outcome.written["materials"].update(one.name for slot in used if (one := slots[slot]))
+
+
+def _face_slots(data: Any) -> np.ndarray:
+    layer = data.attributes.get(MATERIAL)
+    if layer is None:
+        return np.zeros(len(data.polygons), np.int32)
+    return read_array(layer.data, "value", np.int32)
+
+
+def _place(slots: Slots, material: Material | None) -> int:
+    if material not in slots:
+        slots.append(material)
+    return slots.index(material)

@@ -1,0 +1,88 @@
+"""Armatures: which one moves an object, how, and binding an object to one."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Context, Object
+from mathutils import Matrix
+
+from shapecore.transfer.skinning import skin_matrices
+
+from .groups import read_weights
+
+
+def parent_bone(member: Object) -> tuple[Object, Any] | None:
+    """The armature and bone that carry an unskinned object, such as a helmet, as a whole."""
+    if member.find_armature() or member.parent is None:
+        return None
+    if member.parent_type == "BONE" and member.parent.type == "ARMATURE":
+        bone = member.parent.data.bones.get(member.parent_bone)
+        return bone and (member.parent, bone)
+    return parent_bone(member.parent)
+
+
+def carrying_bone(member: Object) -> str | None:
+    """The deforming bone that stands for `parent_bone` in skin weights."""
+    carried = parent_bone(member)
+    chain = [carried[1], *carried[1].parent_recursive] if carried else []
+    return next((bone.name for bone in chain if bone.use_deform), None)
+
+
+def rig_of(member: Object) -> Object | None:
+    carried = parent_bone(member)
+    return carried[0] if carried else member.find_armature()
+
+
+def deforming_bones(rig: Any) -> set[str]:
+    return {bone.name for bone in rig.data.bones if bone.use_deform} if rig else set()
+
+
+def bone_motions(context: Context, rig: Object, names: list[str]) -> np.ndarray:
+    """(names, 4, 4) how each bone now moves a point of the world from where it rests."""
+    motions = np.tile(np.eye(4), (len(names), 1, 1))
+    posed = rig.evaluated_get(context.evaluated_depsgraph_get())
+    for row, name in enumerate(names):
+        if bone := posed.pose.bones.get(name):
+            resting = posed.matrix_world @ bone.bone.matrix_local
+            motions[row] = posed.matrix_world @ bone.matrix @ resting.inverted_safe()
+    return motions
+
+
+def rest_matrix(context: Context, member: Object, matrix: np.ndarray) -> np.ndarray:
+    """The object's world `matrix` as it would be with its armature at rest."""
+    if carried := parent_bone(member):
+        return np.linalg.pinv(bone_motions(context, carried[0], [carried[1].name])[0]) @ matrix
+    return matrix
+
+
+def own_skin(context: Context, member: Object) -> np.ndarray:
+    """(base vertices, 4, 4) what the object's armature now does to each, in the world."""
+    rig = member.find_armature()
+    names = member.vertex_groups.keys()
+    is_shown = all(one.show_viewport for one in member.modifiers if one.type == "ARMATURE")
+    bones = np.isin(names, list(deforming_bones(rig) if is_shown else ()))
+    motions = bone_motions(context, rig, names) if rig else np.empty((len(names), 4, 4))
+    return skin_matrices(read_weights(member.data, len(names))[:, bones], motions[bones])
+
+
+def bind(member: Object, rig: Object, matrix: np.ndarray, like: Object) -> None:
+    """Makes `rig` the object's one armature and its parent, and gives it that world `matrix`."""
+    modifiers = member.modifiers
+    skins = [one for one in modifiers if one.type == "ARMATURE"]
+    for extra in skins[1:]:
+        modifiers.remove(extra)
+    skin: Any = skins[0] if skins else modifiers.new("Armature", "ARMATURE")
+    skin.object, skin.show_viewport = rig, True
+    if not skins:
+        # After Mirror, which makes the other side's groups; before what refines the surface.
+        mirrors = [
+            place for place, one in enumerate(modifiers) if one.type in ("MIRROR", "MULTIRES")
+        ]
+        modifiers.move(modifiers.find(skin.name), max(mirrors, default=-1) + 1)
+        skin.use_deform_preserve_volume = any(
+            one.type == "ARMATURE" and one.use_deform_preserve_volume for one in like.modifiers
+        )
+    if rig not in member.children_recursive:
+        member.parent, member.parent_type = rig, "OBJECT"
+        member.matrix_parent_inverse = rig.matrix_world.inverted_safe()
+    member.matrix_world = Matrix(matrix.tolist())
