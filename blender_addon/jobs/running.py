@@ -4,26 +4,33 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import bpy
+
 from . import prepared
 
 if TYPE_CHECKING:
     from .child import Child
     from .job import Job
 
+POLL_SECONDS = 0.05
+
 child: Child | None = None
+_timer: Any = None  # wakes the waiting operator
 
 
 def start(job: Job) -> Child:
     from .child import Child
 
-    global child
+    global child, _timer
     child = Child(job)
+    _timer = bpy.context.window_manager.event_timer_add(POLL_SECONDS, window=bpy.context.window)
     return child
 
 
 def stop(*_handler_arguments: Any) -> None:
     global child
     if child is not None:
+        bpy.context.window_manager.event_timer_remove(_timer)
         child.close()
         child = None
 

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 Report = dict[str, Any]
 """What an operator tells scripts: plain values, as JSON holds them."""
 
-POLL_SECONDS = 0.05
 # While one of these tools drags or paints it holds pointers into the mesh, so results wait.
 MESH_TOOLS = ("TRANSFORM_OT", "MESH_OT", "SCULPT_OT", "PAINT_OT", "UV_OT", "OBJECT_OT")
 
@@ -69,24 +68,21 @@ class ShapeCoreOperator(bpy.types.Operator):
 
     def modal(self, context: Context, event: Event) -> set[str]:
         is_escape = event.type == "ESC" and event.value == "PRESS"
-        if is_escape or running.child is not self._child:
+        child = running.child
+        if is_escape or child is None or child is not self._child:
             self.cancel(context)
             self.report({"INFO"}, f"{self.bl_label} cancelled")
             return {"CANCELLED"} if is_escape else {"CANCELLED", "PASS_THROUGH"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
         _redraw(context)
-        if not self._child.has_ended() or _is_mesh_tool_running(context):
+        if not child.has_ended() or _is_mesh_tool_running(context):
             return {"PASS_THROUGH"}
-        context.window_manager.event_timer_remove(self._timer)
-        return self._advance(context, self._child)
+        return self._advance(context, child)
 
     def cancel(self, context: Context) -> None:
-        if not hasattr(self, "_child"):  # a file browser was dismissed
-            return
-        if running.child is self._child:
+        if running.child is getattr(self, "_child", None):
             running.stop()
-        context.window_manager.event_timer_remove(self._timer)
         _redraw(context)
 
     def _begin(self, context: Context, may_wait: bool) -> set[str]:
@@ -118,7 +114,6 @@ class ShapeCoreOperator(bpy.types.Operator):
             self.report({"ERROR"}, str(problem))
             return {"CANCELLED"}
         self._child = running.start(job)
-        self._timer = context.window_manager.event_timer_add(POLL_SECONDS, window=context.window)
         return {"RUNNING_MODAL"}
 
 

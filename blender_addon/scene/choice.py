@@ -92,8 +92,8 @@ def picked(context: Context, side: str) -> Holder | None:
     if getattr(picks, f"{side}_is_collection"):
         return getattr(picks, f"{side}_collection")
     holder = getattr(picks, side)
-    # The field keeps a deleted object alive, as its only user.
-    return holder if holder is not None and holder.users > 1 else None
+    # The field keeps a deleted object alive, though in no scene.
+    return holder if holder and holder.name in context.scene.objects else None
 
 
 def in_sidebar(context: Context) -> bool:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.types import Context
 
+from shapecore.errors import FileError
+
 from .choice import Holder, remember_pair
 from .paint import paint
 from .storage import store, stored_data, stored_summary
@@ -87,7 +89,11 @@ def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -
     is_settled = summary["trusted"] or summary["mirrored"] or summary["candidate"]
     if (same_pose or not is_settled) and summary["poses"] != _poses(source, target):
         return None
-    found = Correspondence.load(stored_data(target.holder, RECORD) or b"", source.mesh, target.mesh)
+    try:
+        data = stored_data(target.holder, RECORD) or b""
+        found = Correspondence.load(data, source.mesh, target.mesh)
+    except FileError:  # damaged, or from a later release: a match can always be made again
+        return None
     return Match(source, target, found, guidance, summary["mirrored"], summary["candidate"], True)
 
 

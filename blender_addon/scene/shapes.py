@@ -27,6 +27,7 @@ class Part:
     matrix: np.ndarray  # (4, 4) from the object's space to the world
     is_plain: bool  # the modifiers only move vertices, so evaluated and base ones are the same
     base_fingerprint: str
+    users: int
 
     @cached_property
     def origins(self) -> Origins:
@@ -46,6 +47,11 @@ class Part:
             raise MeshError(f"'{self.object.name}' has no faces of its own. Apply its modifiers.")
         places = self.mesh.vertices[self.origins.vertex_of_base]
         return Mesh.from_corners(places, *read_faces(self.object.data))
+
+    def is_unedited(self) -> bool:
+        # A deleted object lives on while a field points at it. Asking for its collections is slow.
+        is_deleted = self.object.users < self.users and not self.object.users_collection
+        return not is_deleted and base_fingerprint(self.object) == self.base_fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +87,7 @@ class Shape:
     def is_unedited(self) -> bool:
         """Whether the objects still exist with the same base meshes. Posing is no edit."""
         try:
-            return bool(self.holder.name) and all(
-                part.object.users_collection
-                and base_fingerprint(part.object) == part.base_fingerprint
-                for part in self.parts
-            )
+            return bool(self.holder.name) and all(part.is_unedited() for part in self.parts)
         except ReferenceError:
             return False
 
@@ -121,4 +123,4 @@ def _read_part(context: Context, member: Object) -> Part | None:
     is_plain = len(positions) == len(member.data.vertices) and np.array_equal(
         corner_vertices, read_faces(member.data)[0]
     )
-    return Part(member, mesh, matrix, is_plain, base_fingerprint(member))
+    return Part(member, mesh, matrix, is_plain, base_fingerprint(member), member.users)
