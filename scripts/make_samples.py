@@ -11,7 +11,7 @@ from creatures import CREATURES, Creature
 from mathutils import Euler, Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
-from shapecore.samples import POSES, Bone, Sample, store_sample
+from shapecore.samples import POSES, Bone, Sample, load_sample, store_sample
 from shapecore.surface.mesh import Mesh
 
 # Fine enough to keep toes apart.
@@ -169,8 +169,9 @@ def coordinates(body: bpy.types.Object) -> np.ndarray:
     return np.array([vertex.co for vertex in body.data.vertices])
 
 
-def require_clean(name: str, mesh: Mesh) -> None:
+def require_clean(name: str) -> None:
     """A sample is one closed surface without handles, and does not pass through itself."""
+    mesh = load_sample(name)
     tree = BVHTree.FromPolygons(mesh.vertices.tolist(), mesh.triangles.tolist())
     crossings = tree.overlap(tree)
     if crossings or len(mesh.triangles) != 2 * len(mesh.vertices) - 4:
@@ -191,9 +192,9 @@ def main() -> None:
                 posed = coordinates(body)
                 posed[:, 2] -= posed[:, 2].min()
             mesh = Mesh(posed, [face.vertices for face in body.data.polygons])
-            require_clean(f"{kind}_{pose}", mesh)
             nearest = {n: int(((rest - at) ** 2).sum(axis=1).argmin()) for n, at in places.items()}
             store_sample(f"{kind}_{pose}", Sample(mesh, rest, nearest, bones))
+            require_clean(f"{kind}_{pose}")
 
 
 if __name__ == "__main__":

@@ -21,3 +21,9 @@ def _same_file(first: Path, second: Path) -> bool:
     if exists(first) and exists(second):  # noqa: PTH110  (Path.exists raises on an overlong name)
         return samefile(first, second)  # noqa: PTH121
     return realpath(first) == realpath(second)
+
+
+def require_png(picture: Path | None) -> None:
+    """Refuse a picture's name that says another format."""
+    if picture is not None and picture.suffix.lower() != ".png":
+        raise FileError(f"Pictures are PNG files. End {picture} in .png.")

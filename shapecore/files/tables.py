@@ -77,9 +77,10 @@ def name_in_table(names: Collection[str], mesh: PathLike, table: PathLike) -> st
     fits = {}
     for name in names:
         for has_ending, known in enumerate((file.with_suffix(""), file)):
-            for is_exact, fold in enumerate((folded, str)):
-                parts = Path(fold(name).replace("\\", "/")).parts
-                if parts and Path(fold(str(known))).parts[-len(parts) :] == parts:
+            spellings = (folded(name), folded(str(known))), (name, str(known))
+            for is_exact, (typed, whole) in enumerate(spellings):
+                parts = Path(typed.replace("\\", "/")).parts
+                if parts and Path(whole).parts[-len(parts) :] == parts:
                     fits[name] = len(parts), has_ending, is_exact
     if not fits:
         listed = ", ".join(list(names)[:8]) or "nothing"

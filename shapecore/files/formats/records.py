@@ -45,7 +45,8 @@ def _even(data: bytes, start: int, rows: int, columns: Sequence[Column]) -> Reco
     stride = first.end - start
     if rows * stride > len(data) - start:
         return None
-    values, counts, at = {}, {}, start
+    values: dict[str, np.ndarray] = {}
+    counts, at = {}, start
     for column in columns:
         width = len(first.values[column.name])
         if column.count_type is not None:
