@@ -1,0 +1,70 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+
+import shapecore
+
+# A folder imports only from those before it.
+ORDER = "surface files samples spectral learning transfer matching landmarks retrieval cli".split()  # noqa: SIM905
+FOUNDATIONS = {"errors", "progress", "threads"}
+BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "blf", "bpy_extras", "blender_addon"}
+
+
+def imported_names(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def packages_loaded_by(code):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+    done = subprocess.run(
+        [sys.executable, "-c", report + code], capture_output=True, text=True, check=True
+    )
+    return {name.partition(".")[0] for name in done.stderr.split()}
+
+
+def test_every_folder_has_a_place_in_the_order(project_root):
+    assert {path.parent.name for path in project_root.glob("shapecore/*/*.py")} == set(ORDER)
+
+
+@pytest.mark.parametrize("folder", ORDER[:-1])
+def test_a_folder_imports_only_from_earlier_ones(project_root, folder):
+    allowed = FOUNDATIONS | set(ORDER[: ORDER.index(folder) + 1])
+    wrong = [
+        (path.name, name)
+        for path in (project_root / "shapecore" / folder).rglob("*.py")
+        for name in imported_names(path)
+        if name.partition(".")[0] == "shapecore"
+        and name.partition(".")[2].partition(".")[0] not in allowed
+    ]
+    assert wrong == []
+
+
+def test_the_library_never_imports_blender(project_root):
+    for path in (project_root / "shapecore").rglob("*.py"):
+        assert not BLENDER & {name.partition(".")[0] for name in imported_names(path)}, path
+
+
+@pytest.mark.parametrize(
+    "code", ["import shapecore", "from shapecore.cli.main import main; main(['--help'])"]
+)
+def test_starting_up_loads_nothing_heavy(code):
+    loaded = packages_loaded_by(code)
+    assert "shapecore" in loaded
+    assert not loaded & {"scipy", "matplotlib", "tqdm", "distributed"}
+
+
+def test_the_public_names_need_only_what_the_add_on_bundles():
+    loaded = packages_loaded_by("from shapecore import *")
+    assert "scipy" in loaded
+    assert not loaded & {"matplotlib", "tqdm", "distributed", "trimesh", "sklearn", "PIL"}
+
+
+def test_the_version_is_the_same_everywhere(project_root):
+    assert f'version = "{shapecore.__version__}"' in (project_root / "pyproject.toml").read_text()
