@@ -7,7 +7,7 @@ import numpy as np
 from shapecore.surface.geometry import unique_edges
 
 # k1: each sample is drawn towards this many of its own class. More make a class one lump.
-NEIGHBOURS = 10
+NEIGHBOURS = 3
 # k2: a class is pushed from others along this many pairs a member. Fewer heed only the margin.
 MARGIN_PAIRS = 10
 BLOCK = 512

@@ -10,8 +10,9 @@ import numpy as np
 
 from shapecore.learning.mfa import best_projection, marginal_scatters
 
-# As a share of the mean variance. It stops a view that hardly varies from being blown up.
-NOISE = 1e-3
+# Added to every variance at full shrinkage, as a share of their mean. It stops a view that hardly
+# varies among the samples from being blown up, which would wreck searches for other kinds.
+NOISE = 0.05
 # The squared sine of the angle that a subspace may still turn by in a round, for each dimension.
 SETTLED = 1e-3
 MOST_ROUNDS = 10
@@ -33,11 +34,12 @@ class MultiViewProblem:
         centred = [view - view.mean(axis=0, dtype=float) for view in views]
         self._scatters = [marginal_scatters(view, classes) for view in centred]
         self._covariances = [[a.T @ b / (len(classes) - 1) for b in centred] for a in centred]
-        self._noise = NOISE * np.hstack(centred).var(axis=0).mean() + 1e-12
+        self._variance = np.hstack(centred).var(axis=0).mean()
 
     def solve(self, settings: Settings) -> list[np.ndarray]:
         """One projection, (d, dimensions), a view: MFA's, then each in turn until all settle."""
-        whitenings = [s.whitening(settings.shrinkage, self._noise) for s in self._scatters]
+        noise = NOISE * settings.shrinkage**2 * self._variance + 1e-12
+        whitenings = [s.whitening(settings.shrinkage, noise) for s in self._scatters]
         projections = [
             best_projection(scatters.between, whitening, settings.dimensions)
             for scatters, whitening in zip(self._scatters, whitenings, strict=True)

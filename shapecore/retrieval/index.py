@@ -16,7 +16,7 @@ from shapecore.files.disk import PathLike
 from shapecore.progress import Progress, stage
 from shapecore.retrieval.catalogue import Catalogue, Source
 from shapecore.retrieval.model import RetrievalModel
-from shapecore.retrieval.ranking import Ranking
+from shapecore.retrieval.ranking import Ranking, similarity
 from shapecore.retrieval.views import METHOD, SIZE, describe, require_method, weighted_views
 from shapecore.spectral.prepared import AnyMesh, as_prepared
 from shapecore.threads import one_blas_thread
@@ -30,10 +30,19 @@ LARGEST_ENTRY = 1e3
 
 @dataclass(frozen=True)
 class Hit:
-    """A shape that a search found. A copy is at 0; see `ranking.ALIKE` for the scale."""
+    """A shape that a search found."""
 
     name: str
-    distance: float
+    distance: float  # 0 for a copy, about 0.1 for another pose, over 0.5 for something else
+
+    @property
+    def similarity(self) -> float:
+        """The distance for people to read: 1 for a copy, and near 0 for something else."""
+        return float(similarity(self.distance))
+
+    def report(self) -> dict[str, str | float]:
+        """The hit as JSON holds it."""
+        return {"name": self.name, "distance": self.distance, "similarity": self.similarity}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,7 +171,7 @@ class Index:
 def build_index(
     meshes: Mapping[str, AnyMesh], previous: Index | None = None, progress: Progress | None = None
 ) -> Index:
-    """Describes the named meshes, on all cores. Those that `previous` holds unchanged are reused."""
+    """Describes the named meshes, on all cores. What `previous` holds already is reused."""
     if not isinstance(meshes, Mapping) or not meshes:
         raise ShapeCoreError('There is nothing to index. Give meshes as {"name": mesh, ...}.')
     if not all(isinstance(name, str) for name in meshes):

@@ -1,4 +1,4 @@
-"""A trained way of measuring the distance between shapes."""
+"""A trained metric with its scores, as it is stored."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from shapecore.files.archive import Format
 from shapecore.files.disk import PathLike
-from shapecore.retrieval.views import COLUMNS, METHOD, VIEWS, require_method, weighted_views
+from shapecore.retrieval.metric import Metric
+from shapecore.retrieval.views import METHOD, VIEWS, require_method
 
 FORMAT = Format("retrieval model", 1)
 # Far above anything that training gives, and far below what would overflow a float32 distance.
@@ -31,20 +32,6 @@ class TrainingReport:
             f"average precision: {self.untrained_score:.1%} untrained, "
             f"{self.trained_score:.1%} trained."
         )
-
-
-@dataclass(frozen=True, eq=False)
-class Metric:
-    """MFAMML's distance, plus a share of the untrained one for kinds that it has never seen."""
-
-    projections: list[np.ndarray]  # (size, dimensions) for each view
-    retained: float
-
-    def views(self, descriptions: np.ndarray) -> list[np.ndarray]:
-        """What `Ranking` compares. The projections form one view, so their squares add."""
-        pairs = zip(COLUMNS, self.projections, strict=True)
-        learned = np.hstack([descriptions[:, at] @ projection for at, projection in pairs])
-        return [learned, *(self.retained * view for view in weighted_views(descriptions))]
 
 
 @dataclass(frozen=True, eq=False)

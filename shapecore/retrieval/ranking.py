@@ -1,4 +1,4 @@
-"""Distances between described shapes: a sum over views, shortened within families."""
+"""Distances between described shapes: a sum over views, reordered by families."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from shapecore.surface.geometry import dot
 
 # The nearest shapes, among which families are looked for. The cost is the cube of this.
-SHORTLIST = 64
+SHORTLIST = 100
 # Nearer than this, two shapes are copies, and count once in a family.
 COPY = 1e-5
 # A link fades with the rank that each end gives the other, over this many places...
@@ -21,7 +21,7 @@ LEAK = 1e-4
 REACH = 0.4
 # The chance that a walk over the links goes on. More joins longer chains.
 PERSISTENCE = 0.98
-# A weaker kinship than this does nothing; a full one shortens a distance by its PULL-th power.
+# A weaker kinship than this does nothing; above it, kinship to the power PULL divides a distance.
 FAINTEST = 1e-5
 PULL = 0.35
 
@@ -59,7 +59,7 @@ class Ranking:
         near = np.argpartition(distances, min(SHORTLIST, len(self)) - 1)[:SHORTLIST]
         near = near[np.argsort(distances[near], kind="stable")]
         views = [np.vstack([q, view[near]]) for q, view in zip(query, self._views, strict=True)]
-        distances[near] = _shortened(plain_distances(views, views))[1:]
+        distances[near] = _kin_first(plain_distances(views, views))[1:]
         return distances
 
 
@@ -73,14 +73,23 @@ def plain_distances(first: Views, second: Views) -> np.ndarray:
     return total
 
 
-def _shortened(distances: np.ndarray) -> np.ndarray:
-    """The first row of `distances`, (n, n), with the first shape's kin brought nearer."""
+def similarity(distances: np.ndarray | float) -> np.ndarray:
+    """From 1, for a copy, down to 0."""
+    return np.exp(-np.square(np.divide(distances, REACH)))
+
+
+def _kin_first(distances: np.ndarray) -> np.ndarray:
+    """The first row of `distances`, (n, n), dealt out again so that kin get the shorter ones.
+
+    The order changes and the values do not, so a distance means the same in any index.
+    """
     distances = np.where(distances < COPY, 0, distances)
     originals, original_of = np.unique((distances == 0).argmax(axis=1), return_inverse=True)
-    if len(originals) == 1:
-        return distances[0]
-    kinship = _kinship(distances[originals][:, originals])[original_of]
-    return distances[0] * (FAINTEST / (kinship + FAINTEST)) ** PULL
+    distances = distances[originals][:, originals]
+    dealt = distances[0].copy()
+    if len(originals) > 2:
+        dealt[np.argsort(dealt / (_kinship(distances) + FAINTEST) ** PULL)] = np.sort(dealt)
+    return dealt[original_of]
 
 
 def _kinship(distances: np.ndarray) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""Describe the meshes in a folder, so that they can be searched.
+
+Run it again to update the index: only new and changed files are described. An interrupted run goes
+on where it stopped. Files that cannot be read are reported and left out.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from shapecore.cli.progress_bar import progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="searched with its sub-folders")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="INDEX",
+        help="the index file to make or update",
+    )
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="a Dask scheduler, such as tcp://host:8786, whose workers see the folder at this path",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from shapecore.retrieval.folder import index_folder
+
+    with progress_bar() as progress:
+        index, described = index_folder(
+            arguments.folder, arguments.output, arguments.scheduler, progress
+        )
+    for name, fault in index.skipped.items():
+        print(f"Skipped {name}: {fault.removeprefix(f'{index.path_of(name)}: ')}", file=sys.stderr)
+    print(
+        f"{arguments.output} holds {len(index):,} shapes: {described:,} newly described, "
+        f"{len(index.skipped):,} skipped."
+    )
