@@ -6,6 +6,7 @@ is the command's and its docstring is the help. It imports the library inside `r
 """
 
 import argparse
+import io
 import os
 import pkgutil
 import sys
@@ -38,6 +39,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the console cannot show
     try:
         arguments = build_parser().parse_args(words)
         status = arguments.run(arguments) or 0

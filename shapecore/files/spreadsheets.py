@@ -21,6 +21,8 @@ _NEEDS_APOSTROPHE = re.compile(r"^'*[=+\-@\s]|\s\Z")
 
 Columns = Sequence[Sequence[str]]
 """For each column, the headings that it goes by, in lower case and best first."""
+Rows = list[tuple[str, list[str]]]
+"""For each row its file and line, for messages, and its cells."""
 
 
 def read_text(path: PathLike) -> str:
@@ -35,11 +37,8 @@ def read_text(path: PathLike) -> str:
         raise FileError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from problem
 
 
-def read_table(path: PathLike, *layouts: Columns) -> tuple[Columns, list[tuple[str, list[str]]]]:
-    """The first layout whose headings the file has, and its rows as (where, cells).
-
-    `where` names the file and line, for messages. Other columns and blank rows are left out.
-    """
+def read_table(path: PathLike, *layouts: Columns) -> tuple[Columns, Rows]:
+    """The first layout whose headings the file has, and its rows without blank ones."""
     text = read_text(path)
     try:
         for columns in layouts:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from shapecore.errors import FileError
 from shapecore.files.disk import PathLike
-from shapecore.files.spreadsheets import folded, read_table, read_text, write_table
+from shapecore.files.spreadsheets import Rows, folded, read_table, read_text, write_table
 
 __all__ = [
     "name_in_table",
@@ -95,6 +95,7 @@ def read_labels(path: PathLike) -> dict[str, str]:
     """
     is_princeton = Path(path).suffix.lower() == ".cla"
     rows = _princeton_rows(path) if is_princeton else read_table(path, LABEL_COLUMNS)[1]
+    _unify_case(rows, column=1, within=0)
     labels: dict[str, str] = {}
     for where, (shape, label) in rows:
         if label:
@@ -104,7 +105,9 @@ def read_labels(path: PathLike) -> dict[str, str]:
     return labels
 
 
-def _landmarks(rows: list[tuple[str, list[str]]]) -> dict[str, dict[str, int]]:
+def _landmarks(rows: Rows) -> dict[str, dict[str, int]]:
+    _unify_case(rows, column=1, within=0)
+    _unify_case(rows, column=0, within=1)
     landmarks: dict[str, dict[str, int]] = {}
     for where, (mesh, name, vertex) in rows:
         if vertex:  # an empty cell is a landmark that this mesh lacks
@@ -112,6 +115,24 @@ def _landmarks(rows: list[tuple[str, list[str]]]) -> dict[str, dict[str, int]]:
                 raise FileError(f"{where} has a vertex but no mesh or no name. Fill it in.")
             _enter(landmarks.setdefault(mesh, {}), name, _vertex(vertex, where), where)
     return landmarks
+
+
+def _unify_case(rows: Rows, column: int, within: int) -> None:
+    """Give "Nose" and "nose" in `column` their first spelling.
+
+    Spellings that both occur beside the same cell of column `within` are meant to differ, and stay.
+    """
+    first: dict[str, str] = {}
+    beside: dict[tuple[str, str], str] = {}
+    distinct = set()
+    for _, cells in rows:
+        key, spelling = folded(cells[column]), cells[column]
+        first.setdefault(key, spelling)
+        if beside.setdefault((key, cells[within]), spelling) != spelling:
+            distinct.add(key)
+    for _, cells in rows:
+        if (key := folded(cells[column])) not in distinct:
+            cells[column] = first[key]
 
 
 def _enter(table: dict[str, Value], key: str, value: Value, where: str) -> None:
@@ -123,12 +144,16 @@ def _vertex(cell: str, where: str) -> int:
     """Spreadsheets add decimals or group thousands. 2.000 could be either, and is refused."""
     if plain := re.fullmatch(r"(\d{1,12})([.,]00?)?", cell):
         return int(plain[1])
+    # An exponent is taken only when no digit can have been rounded away.
+    scientific = re.fullmatch(r"\d\.(\d+)[eE]\+?(0?\d)", cell)
+    if scientific and len(scientific[1]) >= int(scientific[2]) and float(cell).is_integer():
+        return int(float(cell))
     if re.fullmatch(r"(?!\d+[.,]000$)[1-9]\d{0,2}([\s.,']\d{3}){1,3}", cell):
         return int(re.sub(r"\D", "", cell))
     raise FileError(f'{where}: "{cell}" is not a vertex number. Write plain digits, from 0 up.')
 
 
-def _princeton_rows(path: PathLike) -> list[tuple[str, list[str]]]:
+def _princeton_rows(path: PathLike) -> Rows:
     """After `PSB 1` and two counts, each class is `name parent count` and that many shapes."""
     words, rows, at = read_text(path).split(), [], 4
     try:

@@ -31,7 +31,8 @@ def load_values(path: PathLike) -> Values:
     try:
         values = _load_array(path) if _is_array(path) else _parse_table(read_text(path))
     except (ValueError, EOFError, ArithmeticError, SyntaxError, tokenize.TokenError) as problem:
-        raise FileError(f"{path} does not hold rows of numbers ({problem}).") from problem
+        fault = str(problem).partition(";")[0].rstrip(".")  # numpy goes on to advise programmers
+        raise FileError(f"{path} does not hold rows of plain numbers ({fault}).") from problem
     if values.rows.dtype.kind not in "biuf" or not np.isfinite(values.rows).all():
         raise FileError(f"{path} holds NaN, infinity or text. Replace those values with numbers.")
     return values
@@ -75,7 +76,7 @@ def _parse_table(text: str) -> Values:
     first = next((number for number, line in enumerate(lines) if is_numbers(line)), None)
     if first is None:
         raise ValueError("it has none")
-    body = "\n".join(lines[first:])
+    body = "\n".join(line.rstrip(" \t,;") for line in lines[first:])
     delimiter = next((mark for mark in ";\t," if mark in body), None)
     if delimiter != ",":
         body = body.replace(",", ".")  # decimal commas
