@@ -5,21 +5,23 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bpy.types import Context, Object
+from bpy.types import Context
 
 from shapecore.errors import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.layers.outcome import Outcome, counted
 from ..scene.matches import Match, keep_match
+from ..scene.paint import clear_paint
 from .base import Report
 from .transfer_options import LayerOptions
 from .transferring import TransferOperator, between_bases, is_brief, keep_after_edit
 
 if TYPE_CHECKING:
-    from shapecore.transfer.layers import Order
+    from shapecore.transfer.layers import Delivery, Order
 
     from ..scene.layers.source import Source
+    from ..scene.layers.target import Target
     from ..scene.shapes import Shape
 
 
@@ -34,64 +36,68 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
     def run(self, context: Context) -> Steps[Report]:
         from shapecore.transfer.layers import carry_layers
 
-        from ..scene.layers import target as writing
-
-        source, targets = self.shapes(context)
-        for target in targets:
-            writing.require_writable(target)
-        strengths = [writing.read_strength(target, self) for target in targets]
-        skinned = _skinned_part(source) if self.bind else None
-        matches = yield from self.usable_matches(context, source, targets)
-
-        read: dict[bool, Source] = {}
-        plans = [self._plan(context, match, read, skinned) for match in matches]
-        work = partial(carry_layers, [order for _, order in plans])
-        deliveries = yield Job(work, [source, *targets], is_brief=is_brief(source, targets))
-
-        for layers in read.values():
-            layers.require_unchanged()
-        reports = []
-        for match, (layers, _), delivery, strength in zip(
-            matches, plans, deliveries, strengths, strict=True
-        ):
-            keep_match(context, match)
-            outcome = writing.write_target(match.target, layers, delivery, strength, self)
-            if skinned:
-                writing.bind_target(match.target, delivery.placement, skinned)
-                keep_after_edit(context, match)
-            self._tell(match.target, outcome)
-            reports.append({**match.report(), **outcome.report(), "bound": self.bind})
-        return {"trusted": all(match.found.trusted for match in matches), "transfers": reports}
-
-    def _plan(
-        self, context: Context, match: Match, read: dict[bool, Source], skinned: Object | None
-    ) -> tuple[Source, Order]:
-        """The source's layers, which are `read` once for all targets, and the library's order."""
-        import numpy as np
-
-        from shapecore.transfer.layers import Order
-
-        from ..scene.layers import rigs
         from ..scene.layers.source import read_source
         from ..scene.layers.target import read_target
 
-        target = match.target
+        # All is read before the first job, since the artist may play or pose while that runs.
+        shape, shapes = self.shapes(context)
+        targets = [read_target(one, self) for one in shapes]
+        source = read_source(context, shape, self, as_base=False)
+        matches = yield from self.usable_matches(context, shape, shapes)
+
+        plans = [self._plan(context, source, *pair) for pair in zip(matches, targets, strict=True)]
+        work = partial(carry_layers, [order for _, order in plans])
+        deliveries = yield Job(work, [shape, *shapes], is_brief=is_brief(shape, shapes))
+        sides: list[Source | Target] = [*(own for own, _ in plans), *targets]
+        if not all(side.is_unchanged() for side in sides):
+            raise ShapeCoreError(
+                "A material, shape key or armature changed meanwhile, so nothing was transferred. "
+                "Run it again."
+            )
+
+        clear_paint(context)
+        reports = [
+            self._write(context, match, own, target, delivery)
+            for match, (own, _), target, delivery in zip(
+                matches, plans, targets, deliveries, strict=True
+            )
+        ]
+        return {"trusted": all(match.found.trusted for match in matches), "transfers": reports}
+
+    def _plan(
+        self, context: Context, source: Source, match: Match, target: Target
+    ) -> tuple[Source, Order]:
+        """The source as this target needs it, and the library's order."""
+        from shapecore.transfer.layers import Order
+
+        from ..scene.layers.source import read_source
+
+        shape = match.target
         # Under equal modifiers the base layers go straight across, and are not smoothed twice.
-        bases = None if all(part.is_plain for part in target.parts) else between_bases(match)
-        as_base = bases is not None
-        if as_base not in read:
-            read[as_base] = read_source(context, match.source, self, as_base)
-        source = read[as_base]
-        source.chosen_groups(self, with_twins=False)  # a misspelt name fails before any write
+        found = None if all(part.is_plain for part in shape.parts) else between_bases(match)
+        if found:
+            source = read_source(context, match.source, self, as_base=True)
         return source, Order(
-            bases or match.found.onto(target.base, target.vertex_of_base),
+            found or match.found.onto(shape.base, shape.vertex_of_base),
             source.layers,
-            read_target(target, with_keys=self.bind),
-            np.isin(source.groups, list(source.bones)),
+            target.layers,
+            source.is_bone,
             self.limit,
             self.fill_doubtful,
-            skinned and rigs.bone_motions(context, rigs.rig_of(skinned), source.groups),
+            source.binding and source.binding.motions,
         )
+
+    def _write(
+        self, context: Context, match: Match, source: Source, target: Target, delivery: Delivery
+    ) -> Report:
+        from ..scene.layers.writing import write_target
+
+        keep_match(context, match)
+        outcome = write_target(target, source, delivery, self)
+        if self.bind:
+            keep_after_edit(context, match)
+        self._tell(match.target, outcome)
+        return {**match.report(), **outcome.report(), "bound": self.bind}
 
     def _tell(self, target: Shape, outcome: Outcome) -> None:
         for note in dict.fromkeys(outcome.notes):
@@ -102,14 +108,3 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
             return
         cure = "which cannot be overwritten" if self.replace else "as Replace Existing is off"
         self.report({"WARNING"}, f"{done}. It kept its own {counted(outcome.kept)}, {cure}")
-
-
-def _skinned_part(source: Shape) -> Object:
-    from ..scene.layers.rigs import rig_of
-
-    rigged = [part.object for part in source.parts if rig_of(part.object)]
-    if not rigged:
-        raise ShapeCoreError(
-            f"'{source.name}' has no armature to bind to. Turn off Bind to Armature."
-        )
-    return next((member for member in rigged if member.find_armature()), rigged[0])

@@ -73,8 +73,8 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
         self, context: Context, match: Match, points: np.ndarray, placement: Placement, shown: bool
     ) -> dict[str, list[str]]:
         """A new object lies on the other mesh. A key leaves its object standing where it is."""
+        from ..scene.layers.receiver import take_over_mesh
         from ..scene.layers.reshaping import add_object, add_shape_key
-        from ..scene.layers.target import take_over_mesh
 
         keep_match(context, match)
         wraps = self.mode == "WRAP"
@@ -109,8 +109,8 @@ def _restore_orders(matches: list[Match]) -> list[dict[str, list[str]]]:
 
     from shapecore.transfer.shape import vertex_order
 
+    from ..scene.layers.receiver import take_over_mesh
     from ..scene.layers.reshaping import reorder
-    from ..scene.layers.target import take_over_mesh
 
     ranks = []
     for match in matches:

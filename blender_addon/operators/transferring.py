@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING
 
 from bpy.types import Context, Event
 
-from shapecore.errors import ShapeCoreError
-
 from ..jobs.job import Steps
 from ..scene.matches import Match, keep_match, show_match
-from .base import PairOperator
+from .base import PairOperator, ShownError
 from .matching import matched
 from .transfer_options import switch
 
@@ -53,7 +51,7 @@ class TransferOperator(PairOperator):
         for match in matches:
             (show_match if match in doubtful else keep_match)(context, match)
         reasons = " ".join(f"'{match.target.name}': {match.found.reason}" for match in doubtful)
-        raise ShapeCoreError(
+        raise ShownError(
             f"The match is not trusted, so nothing was transferred. {reasons} "
             "If it looks right, use Transfer Anyway (insist=True)."
         )

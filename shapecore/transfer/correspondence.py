@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Literal
 
@@ -46,6 +46,10 @@ class Correspondence:
         corners[source.triangles.ravel()] = np.arange(source.triangles.size)
         faces, places = np.divmod(corners[vertices], 3)
         return cls(source, target, faces, np.eye(3)[places], np.ones(len(faces)))
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached, which is large and holds a solver that does not pickle."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     def transfer(
         self, values: ArrayLike, domain: Domain = "point", *, fill_doubtful: bool = False

@@ -23,8 +23,6 @@ FITTED_NODES = 20
 BLENDED_NODES = 8
 # A part of the target is at most this many times larger or smaller than the whole suggests.
 MOST_GROWTH = 4.0
-# How far, as a share of the root of the area, the target keeps its own build when it is re-posed.
-OWN_BUILD = 0.08
 
 
 class Deformation:
@@ -34,7 +32,7 @@ class Deformation:
     head, though no edge does, and keeps a hand apart from the hip that it rests on in one pose.
     """
 
-    def __init__(self, found: Correspondence) -> None:
+    def __init__(self, found: Correspondence, nodes: int = NODES) -> None:
         overlay, surface = found.overlay, found.overlay.target_surface
         self._surface = surface
         areas = surface.areas + 1e-9 / len(surface.areas)
@@ -48,7 +46,7 @@ class Deformation:
             (found.target.vertices - surface.centre) / surface.scale,
         ]
         places = self._places[overlay.leaders]
-        cells = voronoi_cells(Net(surface.points, areas, overlay.intact_edges), NODES)
+        cells = voronoi_cells(Net(surface.points, areas, overlay.intact_edges), nodes)
         products = outer(places[:, :3], places[:, 3:]).reshape(-1, 9)
         squares = (places**2).reshape(-1, 2, 3).sum(axis=2)
         moments = np.c_[np.ones(len(places)), places, squares, products] * masses[:, None]
@@ -79,8 +77,17 @@ class Deformation:
         scales = self._scales * self._surface.scale / self._source_size
         return self._blended(self._rotations) * (self._blend @ scales)[:, None, None]
 
-    def undone(self) -> np.ndarray:
-        """(target vertices, 3) the target bent back into the source's pose and space."""
+    @cached_property
+    def bending(self) -> np.ndarray:
+        """(target vertices,) in radians, how much the rotations around each differ."""
+        means = self._links @ self._rotations.reshape(-1, 9)
+        return self._blend @ np.sqrt(np.maximum(3 - geometry.dot(means, means), 0) / 2)
+
+    def undone(self, own_size: float) -> np.ndarray:
+        """(target vertices, 3) the target bent back into the source's pose and space.
+
+        Its features up to `own_size`, as a share of the root of the area, keep their shape.
+        """
         sources, targets = self._nodes[:, :3], self._nodes[:, 3:]
         back = self._rotations.transpose(0, 2, 1)
         # Nodes keep their offsets from each other, turned back, and drift towards the source.
@@ -89,7 +96,7 @@ class Deformation:
         wanted = turned(spans, back[links.row] + back[links.col]) / 2
         count = len(sources)
         pull = np.bincount(links.row, links.data * geometry.dot(spans, spans), count)
-        pull = pull / (4 * OWN_BUILD**2) + 1e-6
+        pull = pull / (4 * own_size**2) + 1e-6
         system = scipy.sparse.diags(np.bincount(links.row, links.data, count) + pull) - links
         forces = geometry.sum_by(links.row, wanted * links.data[:, None], count)
         nodes = splu(system.tocsc()).solve(forces + pull[:, None] * sources)

@@ -23,7 +23,7 @@ class OffsetTransfer:
     """
 
     def __init__(self, found: Correspondence, *, fill_doubtful: bool = True) -> None:
-        self._found, self._fill = found, fill_doubtful
+        self._found, self._fill = found, fill_doubtful and not found.exact
         copied = copy_placement(found)
         self.is_copy = copied is not None
         self._frames = Deformation(found).frames if copied is None else copied.linear
@@ -39,9 +39,8 @@ class OffsetTransfer:
         carried = self._curved @ given
         # What the key leaves still stays exactly still.
         carried[self._linear @ geometry.dot(given, given) == 0] = 0
-        if self._fill and not self._found.exact:
-            carried = self._found.filler.fill(carried)
-        return turned(carried, self._frames)
+        carried = turned(carried, self._frames)
+        return self._found.filler.fill(carried) if self._fill else carried
 
 
 def _cubic_interpolation(overlay: Overlay) -> scipy.sparse.csr_matrix:

@@ -154,13 +154,17 @@ class Overlay:
         edges = self.target_surface.edges
         here, there = self._edge_lengths(points)
         # A short edge slips as far as those around it do.
-        usual = np.bincount(edges.ravel(), np.repeat(here, 2)) / np.bincount(edges.ravel())
+        logs = np.repeat(np.log(here + 1e-3 * here.mean()), 2)
+        usual = np.exp(np.bincount(edges.ravel(), logs) / np.bincount(edges.ravel()))
         return there > TORN_STRETCH * self.scale * np.maximum(here, usual[edges].mean(axis=1))
 
     def _strays(self) -> np.ndarray:
         surface = self.target_surface
-        intact = surface.edges[~self._torn(self.matched)]
-        patches = geometry.components(intact, len(surface.points))[1]
+        torn, count = self._torn(self.matched), len(surface.points)
+        # A point that hangs on by an edge or two has strayed as well.
+        loose = np.bincount(surface.edges.ravel(), np.repeat(torn - 0.5, 2), count) >= 0
+        intact = surface.edges[~torn & ~loose[surface.edges].any(axis=1)]
+        patches = geometry.components(intact, count)[1]
         small = np.bincount(patches, surface.areas) < STRAY_AREA
         return (small | (np.bincount(patches) <= STRAY_POINTS))[patches]
 

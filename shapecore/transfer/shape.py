@@ -15,6 +15,16 @@ from shapecore.transfer.errors import TransferError
 from shapecore.transfer.placing import Placement, plainest
 from shapecore.transfer.points import SurfacePoints
 
+# Sizes are shares of the root of the area. A re-posed target keeps its own features up to the
+# first size, and at joints up to the second; more keeps its build, and less the source's pose.
+OWN_BUILD = 0.08
+OWN_DETAIL = 0.005
+FINE_NODES = 6000
+# Meshes this close in one pose are of one build; at twice the gap they are of two.
+SAME_BUILD = 0.003
+# In radians: rotations that differ this much around a vertex make it part of a joint.
+JOINT_BEND = 0.12
+
 
 def wrapped_source(found: Correspondence) -> np.ndarray:
     """(source vertices, 3) on the target's surface.
@@ -43,7 +53,17 @@ def reposed_target(found: Correspondence) -> np.ndarray:
     """(target vertices, 3) in the source's pose and place, with the target's own detail."""
     if _same_connectivity(found):
         return found.source.vertices[np.argsort(vertex_order(found))]
-    return Deformation(found).undone()
+    deformation = Deformation(found)
+    points = deformation.undone(OWN_BUILD)
+    # Turning alone leaves creases at joints, and fingers as they were. If both meshes are of one
+    # build, the source shows how those look in its pose.
+    nearly = found.in_pose(target=points)
+    likeness = np.clip(2 - _usual_gap(nearly) / SAME_BUILD, 0, 1)
+    if not likeness:
+        return points
+    closer = Deformation(nearly, FINE_NODES).undone(OWN_DETAIL)
+    shares = likeness * np.minimum(deformation.bending / JOINT_BEND, 1) ** 2
+    return points + (closer - points) * shares[:, None]
 
 
 def vertex_order(found: Correspondence) -> np.ndarray:
@@ -81,6 +101,14 @@ def reshape_each(
         points = wrapped_source(found) if wrap else reposed_target(found)
         results.append((points, plainest(found, usual, Deformation(found).whole)))
     return results
+
+
+def _usual_gap(found: Correspondence) -> float:
+    """How far the target lies above or below the source, over the root of the area."""
+    overlay, surface = found.overlay, found.overlay.target_surface
+    gaps = overlay.positions(overlay.vertices) - found.target.vertices
+    heights = np.abs(geometry.dot(gaps[overlay.leaders], surface.normals))
+    return float(surface.areas @ heights / surface.scale)
 
 
 def _same_connectivity(found: Correspondence) -> bool:

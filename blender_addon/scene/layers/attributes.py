@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import Object
 
 from shapecore.surface.mesh import Mesh
 from shapecore.transfer.layers import Attribute
@@ -14,7 +13,7 @@ from shapecore.transfer.seams import seam_edges
 
 from ..arrays import read_array
 from ..paint import own_layers
-from .outcome import Outcome
+from .receiver import Receiver
 
 
 class Storage(NamedTuple):
@@ -106,46 +105,26 @@ def joined(
 
 
 def write_attributes(
-    member: Object,
-    mesh: Mesh,
-    layers: dict[str, Attribute],
-    *,
-    active: dict[str, str],
-    is_exact: bool,
-    strength: np.ndarray,
-    options: Any,
-    outcome: Outcome,
+    receiver: Receiver, layers: dict[str, Attribute], active: dict[str, str], is_exact: bool
 ) -> None:
-    data = member.data
-    before, edges = active_names(data), read_edges(data)
+    data, outcome = receiver.object.data, receiver.outcome
+    before = active_names(data)
     for name, layer in layers.items():
-        kind, existing = category(layer), data.attributes.get(name)
+        is_there, may_replace = name in data.attributes, receiver.options.replace
         if name in NOT_LAYERS or (
-            name in SHADING and not options.replace and (existing or not is_exact)
+            name in SHADING and not may_replace and (is_there or not is_exact)
         ):
             continue
-        if name in member.vertex_groups or (existing and not options.replace):
+        kind = category(layer)
+        if name in receiver.object.vertex_groups or (is_there and not may_replace):
             outcome.kept[kind].add(name)
-        elif kind == "uvs" and not existing and len(data.uv_layers) >= MOST_UV_MAPS:
-            outcome.notes.append(f"'{member.name}' has no room for the UV map '{name}'.")
+        elif obstacle := _obstacle(receiver, name, layer):
+            outcome.notes.append(f"'{receiver.object.name}' did not get '{name}': {obstacle}.")
         else:
-            on_edges = layer.domain == "edge"
-            share = (
-                strength[edges].min(axis=1)
-                if on_edges
-                else strength_on(mesh, strength, layer.domain)
-            )
-            if not _write(data, name, layer, share):
-                outcome.notes.append(
-                    f"'{name}' has another type on '{member.name}', so the two cannot be mixed."
-                )
-                continue
+            _write(data, name, layer, _share(receiver, layer.domain))
             outcome.written[kind].add(name)
             if kind == "uvs" and name == active["uv"]:
-                marked = layers[SEAM].values if SEAM in layers else None
-                _mark_seams(
-                    data, mesh, name, marked, strength[edges].min(axis=1) > 0, bool(existing)
-                )
+                _mark_seams(receiver, name, layers.get(SEAM), replaced=is_there)
     _activate(data, {role: before[role] or name for role, name in active.items()})
 
 
@@ -173,33 +152,50 @@ def _like(model: Attribute, layer: Attribute | None, mesh: Mesh, edge_count: int
     return _blank(model, len(elements.get(model.domain, range(edge_count))))
 
 
-def _write(data: Any, name: str, layer: Attribute, share: np.ndarray) -> bool:
-    """Mixes the layer in. False if that would lose part of a layer of another type."""
+def _share(receiver: Receiver, domain: Any) -> np.ndarray:
+    if domain == "edge":
+        return receiver.strength[read_edges(receiver.object.data)].min(axis=1)
+    return strength_on(receiver.mesh, receiver.strength, domain)
+
+
+def _fits(existing: Any, layer: Attribute) -> bool:
+    return (existing.domain.lower(), existing.data_type) == (layer.domain, layer.kind)
+
+
+def _obstacle(receiver: Receiver, name: str, layer: Attribute) -> str | None:
+    data = receiver.object.data
+    existing = data.attributes.get(name)
+    if existing and not _fits(existing, layer) and receiver.strength.min() < 1:
+        return "its own is of another type, so the two cannot be mixed"
+    if category(layer) == "uvs" and not existing and len(data.uv_layers) >= MOST_UV_MAPS:
+        return f"Blender allows {MOST_UV_MAPS} UV maps"
+    return None
+
+
+def _write(data: Any, name: str, layer: Attribute, share: np.ndarray) -> None:
     existing, values = data.attributes.get(name), layer.values
-    fits = existing and (existing.domain.lower(), existing.data_type) == (layer.domain, layer.kind)
     if share.min() < 1:
-        if existing and not fits:
-            return False
         if not existing and category(layer) == "uvs":
             share = np.ceil(share)  # there is no layout to mix with
         values = mixed(_read(existing) if existing else _blank(layer, len(values)), values, share)
-    if not fits:
-        if existing:
-            data.attributes.remove(existing)
-        data.attributes.new(name, layer.kind, layer.domain.upper())
+    if existing and not _fits(existing, layer):
+        data.attributes.remove(existing)
+    written = data.attributes.get(name) or data.attributes.new(
+        name, layer.kind, layer.domain.upper()
+    )
     storage = STORAGE[layer.kind]
-    data.attributes[name].data.foreach_set(storage.field, values.ravel().view(storage.dtype))
-    return True
+    written.data.foreach_set(storage.field, values.ravel().view(storage.dtype))
 
 
-def _mark_seams(
-    data: Any, mesh: Mesh, name: str, marked: np.ndarray | None, covered: np.ndarray, replaced: bool
-) -> None:
+def _mark_seams(receiver: Receiver, name: str, marks: Attribute | None, replaced: bool) -> None:
     """Marks the source's own seams if they came across, or else the borders of the islands."""
-    if marked is None:
-        marked = seam_edges(mesh, _read(data.attributes[name]), read_edges(data))
+    data = receiver.object.data
+    if marks:
+        marked = marks.values
+    else:
+        marked = seam_edges(receiver.mesh, _read(data.attributes[name]), read_edges(data))
     own = read_array(data.edges, "use_seam", bool)
-    seams = np.where(covered, marked if replaced else marked | own, own)
+    seams = np.where(_share(receiver, "edge") > 0, marked if replaced else marked | own, own)
     if (seams != own).any():
         data.edges.foreach_set("use_seam", seams)
 

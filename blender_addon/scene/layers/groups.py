@@ -7,11 +7,12 @@ from typing import Any
 
 import bmesh
 import numpy as np
-from bpy.types import Object
+from bpy.utils import flip_name
 
 from shapecore.transfer.weights import Weights, merge_weights
 
-from .outcome import Outcome
+from .mirrors import has_mirror
+from .receiver import Receiver
 
 
 @contextmanager
@@ -48,21 +49,19 @@ def renamed(weights: Weights, names: list[str], wanted: list[str]) -> Weights:
 
 
 def write_groups(
-    member: Object,
-    carried: Weights,
-    names: list[str],
-    *,
-    chosen: set[str],
-    bones: set[str],
-    strength: np.ndarray,
-    options: Any,
-    outcome: Outcome,
+    receiver: Receiver, carried: Weights, names: list[str], chosen: set[str], bones: set[str]
 ) -> None:
-    """Writes the `chosen` among `names`, empty ones too: a Mirror modifier needs them."""
+    """Writes the `chosen` among `names`, empty ones too: a Mirror modifier needs its twins."""
+    member, options, outcome = receiver.object, receiver.options, receiver.outcome
+    if has_mirror(member):
+        chosen = chosen | {flip_name(name) for name in chosen}
+    chosen = chosen.intersection(names)
+    if not chosen:
+        return
     groups = member.vertex_groups
     own = groups.keys()
     old = read_weights(member.data, len(own))
-    in_use = {own[column] for column in np.unique(old.indices)}
+    in_use = {own[column] for column in np.flatnonzero(np.bincount(old.indices))}
     kept = {group.name for group in groups if group.lock_weight} | {options.mask}
     kept |= set(member.data.attributes.keys()) | (set() if options.replace else in_use)
     for name in chosen:
@@ -82,7 +81,7 @@ def write_groups(
         renamed(carried, names, columns),
         np.isin(columns, written + absent),
         np.isin(columns, list(bones)),
-        strength,
+        receiver.strength,
         options.limit,
     )
     _write_weights(member.data, merged, np.isin(columns, written), old)

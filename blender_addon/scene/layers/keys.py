@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from bpy.types import Context, Object
 
+from shapecore.transfer.mixing import mixed
+
 from ..arrays import read_array, read_positions
 from ..evaluation import evaluated, stand_in
 from .mirrors import pinned
-from .outcome import Outcome
+from .receiver import Receiver
 
 SETTINGS = ("vertex_group", "mute", "interpolation", "lock_shape")
 DRIVEN = ("value", "mute", "slider_min", "slider_max")
@@ -65,16 +67,17 @@ def key_shapes(
 
 
 def write_keys(
-    member: Object,
-    offsets: dict[str, np.ndarray],
-    models: dict[str, Any],
-    *,
-    strength: np.ndarray,
-    is_copy: bool,
-    options: Any,
-    outcome: Outcome,
+    receiver: Receiver, offsets: dict[str, np.ndarray], models: dict[str, Any], is_copy: bool
 ) -> None:
     """Writes `offsets` from the basis, in the object's space, as keys set up like `models`."""
+    member, options, outcome = receiver.object, receiver.options, receiver.outcome
+    # One object of several gets only the keys that move it.
+    moving = {name for name, offset in offsets.items() if receiver.is_whole or offset.any()}
+    offsets = {
+        name: offset
+        for name, offset in offsets.items()
+        if name in moving or models[name].relative_key.name in moving
+    }
     if not offsets:
         return
     if not member.data.shape_keys:
@@ -91,9 +94,10 @@ def write_keys(
         shape, parent = basis + offset, models[name].relative_key.name
         if parent in kept and parent in offsets:
             shape += read_key(blocks[parent]) - basis - offsets[parent]
-        old = read_key(blocks[name]) if name in blocks else basis
-        if strength.min() < 1:
-            shape = old + (shape - old) * strength[:, None]
+        if receiver.strength.min() < 1:
+            shape = mixed(
+                read_key(blocks[name]) if name in blocks else basis, shape, receiver.strength
+            )
         written.append(blocks.get(name) or add_key(member, name))
         write_key(written[-1], pinned(member, basis, shape))
     for key in written:

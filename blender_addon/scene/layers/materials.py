@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
-from bpy.types import Material, Object
+from bpy.types import Material
+
+from shapecore.transfer.mixing import strength_on
 
 from ..arrays import read_array
 from .attributes import MATERIAL
-from .outcome import Outcome
+from .receiver import Receiver
 
 Slots = list[Material | None]
 
@@ -23,24 +25,18 @@ def read_materials(member: Any, slots: Slots) -> np.ndarray:
     return np.array(places, np.int32).take(_face_slots(member.data), mode="clip")
 
 
-def write_materials(
-    member: Object,
-    slots: Slots,
-    faces: np.ndarray,
-    *,
-    covered: np.ndarray,
-    only_used: bool,
-    options: Any,
-    outcome: Outcome,
-) -> None:
-    """Gives the `covered` faces the materials that `faces` names among `slots`."""
+def write_materials(receiver: Receiver, slots: Slots, faces: np.ndarray) -> None:
+    """Gives the faces the materials that `faces` names among `slots`. They cannot be mixed."""
+    member, options, outcome = receiver.object, receiver.options, receiver.outcome
+    covered = strength_on(receiver.mesh, receiver.strength / options.mix, "face") >= 0.5
     own = [slot.material for slot in member.material_slots]
     if not any(slots) or not covered.any():
         return
     if any(own) and not options.replace:
         outcome.kept["materials"].update(material.name for material in own if material)
         return
-    used = np.unique(faces[covered]) if only_used or not covered.all() else np.arange(len(slots))
+    takes_all = receiver.is_whole and covered.all()
+    used = np.arange(len(slots)) if takes_all else np.unique(faces[covered])
     places, before = np.zeros(len(slots), np.int32), _face_slots(member.data)
     if covered.all():
         member.data.materials.clear()

@@ -1,14 +1,26 @@
 """Armatures: which one moves an object, how, and binding an object to one."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from bpy.types import Context, Object
 from mathutils import Matrix
 
+from shapecore.transfer.errors import TransferError
 from shapecore.transfer.skinning import skin_matrices
 
+from ..shapes import Shape
 from .groups import read_weights
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    """How the source is bound, for a target to be bound alike."""
+
+    rig: Object
+    motions: np.ndarray  # (groups, 4, 4)
+    preserves_volume: bool
 
 
 def parent_bone(member: Object) -> tuple[Object, Any] | None:
@@ -65,8 +77,19 @@ def own_skin(context: Context, member: Object) -> np.ndarray:
     return skin_matrices(read_weights(member.data, len(names))[:, bones], motions[bones])
 
 
-def bind(member: Object, rig: Object, matrix: np.ndarray, like: Object) -> None:
-    """Makes `rig` the object's one armature and its parent, and gives it that world `matrix`."""
+def read_binding(context: Context, source: Shape, groups: list[str]) -> Binding:
+    members = [part.object for part in source.parts]
+    rig = next(filter(None, map(rig_of, members)), None)
+    if rig is None:
+        raise TransferError(f"'{source.name}' has no armature. Turn off Bind to Armature.")
+    skins = (one for member in members for one in member.modifiers if one.type == "ARMATURE")
+    preserves_volume = any(skin.use_deform_preserve_volume for skin in skins)
+    return Binding(rig, bone_motions(context, rig, groups), preserves_volume)
+
+
+def bind(member: Any, binding: Binding, matrix: np.ndarray) -> None:
+    """Makes the rig the object's one armature and its parent, and gives it that world `matrix`."""
+    rig = binding.rig
     modifiers = member.modifiers
     skins = [one for one in modifiers if one.type == "ARMATURE"]
     for extra in skins[1:]:
@@ -79,9 +102,7 @@ def bind(member: Object, rig: Object, matrix: np.ndarray, like: Object) -> None:
             place for place, one in enumerate(modifiers) if one.type in ("MIRROR", "MULTIRES")
         ]
         modifiers.move(modifiers.find(skin.name), max(mirrors, default=-1) + 1)
-        skin.use_deform_preserve_volume = any(
-            one.type == "ARMATURE" and one.use_deform_preserve_volume for one in like.modifiers
-        )
+        skin.use_deform_preserve_volume = binding.preserves_volume
     if rig not in member.children_recursive:
         member.parent, member.parent_type = rig, "OBJECT"
         member.matrix_parent_inverse = rig.matrix_world.inverted_safe()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-import bpy
 import numpy as np
 import scipy.sparse
 from bpy.types import Context, Object
@@ -29,42 +28,30 @@ class Source:
 
     layers: Layers
     groups: list[str]  # the columns of the weights
+    chosen: set[str]  # those asked for, and those that the shape keys or the binding need
     bones: set[str]
+    binding: rigs.Binding | None
     slots: Slots
     keys: dict[str, Any]  # the data-block that holds each shape key
     active: dict[str, str]
     notes: list[str]
 
-    def require_unchanged(self) -> None:
-        """The artist may have deleted a material or a shape key while the library worked."""
-        try:
-            is_whole = all(one.name for one in self.slots if one) and all(
-                name in owner.key_blocks for name, owner in self.keys.items()
-            )
-        except ReferenceError:
-            is_whole = False
-        if not is_whole:
-            raise TransferError(
-                "The source was changed meanwhile, so nothing was transferred. Run it again."
-            )
+    @property
+    def is_bone(self) -> np.ndarray:
+        return np.array([name in self.bones for name in self.groups], bool)
 
     def key_models(self) -> dict[str, Any]:
         return {name: owner.key_blocks[name] for name, owner in self.keys.items()}
 
-    def chosen_groups(self, options: Any, with_twins: bool) -> set[str]:
-        """Those asked for, and those without which the shape keys or the binding would not work."""
-        names = set(self.groups)
-        chosen = names if options.vertex_groups else set()
-        if options.groups == "DEFORM":
-            chosen = chosen & self.bones
-        elif options.groups == "CHOSEN" and options.vertex_groups:
-            chosen = _named(names, options.chosen_groups)
-        chosen = chosen | {key.vertex_group for key in self.key_models().values()}
-        if options.bind:
-            chosen |= self.bones
-        if with_twins:
-            chosen |= {bpy.utils.flip_name(name) for name in chosen}
-        return chosen & names
+    def is_unchanged(self) -> bool:
+        """Whether the data-blocks that are still to be copied or linked are still there."""
+        try:
+            blocks = [*self.slots, self.binding and self.binding.rig]
+            return all(block.name for block in blocks if block) and all(
+                name in owner.key_blocks for name, owner in self.keys.items()
+            )
+        except ReferenceError:
+            return False
 
 
 def read_source(context: Context, shape: Shape, options: Any, as_base: bool) -> Source:
@@ -99,7 +86,19 @@ def read_source(context: Context, shape: Shape, options: Any, as_base: bool) -> 
         offsets,
     )
     bones = set().union(*(rigs.deforming_bones(rigs.rig_of(part.object)) for part in shape.parts))
-    return Source(layers, groups, bones, slots, models, active, notes)
+    chosen = _asked_for(set(groups), bones, options)
+    chosen |= {owner.key_blocks[name].vertex_group for name, owner in models.items()}
+    binding = rigs.read_binding(context, shape, groups) if options.bind else None
+    chosen |= bones if binding else set()
+    return Source(layers, groups, chosen, bones, binding, slots, models, active, notes)
+
+
+def _asked_for(names: set[str], bones: set[str], options: Any) -> set[str]:
+    if not options.vertex_groups:
+        return set()
+    if options.groups == "CHOSEN":
+        return _named(names, options.chosen_groups)
+    return names & bones if options.groups == "DEFORM" else names
 
 
 def _named(names: set[str], text: str) -> set[str]:

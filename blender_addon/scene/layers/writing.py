@@ -1,0 +1,69 @@
+"""Writes what the library delivers to a target, object by object."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shapecore.transfer.layers import Delivery
+
+from ..arrays import transformed
+from . import keys, rigs
+from .attributes import MATERIAL, write_attributes
+from .groups import write_groups
+from .materials import write_materials
+from .mirrors import pinned
+from .outcome import Outcome
+from .receiver import Receiver, take_over_mesh
+from .source import Source
+from .target import Rows, Target, spans
+
+
+def write_target(target: Target, source: Source, delivery: Delivery, options: Any) -> Outcome:
+    outcome, is_whole = Outcome(notes=list(source.notes)), len(target.shape.parts) == 1
+    for part, rows in spans(target.shape):
+        member, strength = part.object, target.strength[rows["point"]]
+        matrix = delivery.placement.matrix @ part.matrix
+        if not (strength.any() or source.binding):
+            continue
+        take_over_mesh(member)
+        if source.binding:
+            _write_rest(member, rows["point"], matrix, delivery)
+            rigs.bind(member, source.binding, matrix)
+        if strength.any():
+            receiver = Receiver(member, part.base, strength, is_whole, options, outcome)
+            _write_layers(receiver, rows, matrix, source, delivery)
+        member.data.update()
+    return outcome
+
+
+def _write_rest(member: Any, points: slice, matrix: np.ndarray, delivery: Delivery) -> None:
+    """Puts the mesh and its own keys in the rest pose, under its coming world `matrix`."""
+    inverse, before = np.linalg.pinv(matrix), keys.read_basis(member)
+    basis = pinned(member, before, transformed(delivery.layers.rest[points], inverse))
+    if np.abs(basis - before).max() <= np.spacing(np.abs(before).max()):
+        return
+    for key in keys.shape_keys(member):
+        offset = delivery.own_offsets[key.name][points] @ inverse[:3, :3].T
+        keys.write_key(key, pinned(member, basis, basis + offset))
+    if member.data.shape_keys:
+        keys.write_key(member.data.shape_keys.reference_key, basis)
+    keys.write_positions(member.data, basis)
+
+
+def _write_layers(
+    receiver: Receiver, rows: Rows, matrix: np.ndarray, source: Source, delivery: Delivery
+) -> None:
+    carried, points = delivery.layers, rows["point"]
+    # Weights go first: bmesh copies every layer that the mesh has by then.
+    write_groups(receiver, carried.weights[points], source.groups, source.chosen, source.bones)
+    layers = {
+        name: replace(layer, values=layer.values[rows[layer.domain]])
+        for name, layer in carried.attributes.items()
+    }
+    write_attributes(receiver, layers, source.active, delivery.is_exact)
+    if MATERIAL in layers:
+        write_materials(receiver, source.slots, layers[MATERIAL].values)
+    to_object = np.linalg.pinv(matrix[:3, :3]).T.astype(np.float32)
+    offsets = {name: offset[points] @ to_object for name, offset in carried.offsets.items()}
+    keys.write_keys(receiver, offsets, source.key_models(), delivery.is_copy)
