@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy beside pyFM and LaPy. See `python -m benchmarks --help`."""
