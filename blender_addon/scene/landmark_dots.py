@@ -1,0 +1,73 @@
+"""Where landmarks are now, for the overlay and the list. It is read again only after a change."""
+
+from typing import Any, NamedTuple
+
+from bpy.types import Context, Object
+from mathutils import Vector
+
+from .landmark_tags import VERSION, read_spots
+from .landmarks import seen_vertices
+
+
+class Dot(NamedTuple):
+    """In the object's own space."""
+
+    position: Vector
+    normal: Vector
+
+
+# By session_uid, since undo leaves references to objects dangling.
+_dots: dict[int, dict[str, Dot]] = {}
+_marked: dict[tuple[str, str], list[tuple[str, str | None]]] = {}
+
+
+def dots_of(context: Context, member: Object) -> dict[str, Dot]:
+    """The landmarks that a mesh object has."""
+    data = member.data
+    if not data.shapecore_landmarks or data.shapecore_landmark_version > VERSION:
+        return {}
+    result = member.evaluated_get(context.evaluated_depsgraph_get())
+    if member.session_uid not in _dots:
+        _dots[member.session_uid] = _read_dots(data, result)
+    return _dots[member.session_uid]
+
+
+def marked_objects(context: Context) -> list[Object]:
+    """The view layer's objects that have had landmarks."""
+    key = context.scene.name, context.view_layer.name
+    if key not in _marked:
+        _marked[key] = [
+            (member.name, member.library and member.library.filepath)
+            for member in context.view_layer.objects
+            if member.type == "MESH" and member.data.shapecore_landmarks
+        ]
+    return list(filter(None, map(context.blend_data.objects.get, _marked[key])))
+
+
+def forget_changed(_scene: Any, depsgraph: Any) -> None:
+    if _dots:
+        for update in depsgraph.updates:
+            if update.is_updated_geometry:
+                _dots.pop(update.id.original.session_uid, None)
+    if any(map(depsgraph.id_type_updated, ("MESH", "COLLECTION", "SCENE"))):
+        _marked.clear()
+
+
+def forget_all(*_: Any) -> None:
+    _dots.clear()
+    _marked.clear()
+
+
+def _read_dots(data: Any, result: Any) -> dict[str, Dot]:
+    # In Edit Mode the evaluated mesh has no arrays until it is converted.
+    seen = result.to_mesh() if data.is_editmode else result.data
+    dots = {name: _dot(seen, vertex) for name, vertex in seen_vertices(data, seen).items()}
+    if data.is_editmode:
+        result.to_mesh_clear()
+        return dots
+    # A modifier such as Remesh or Mask drops the tag, and the landmark stays where it was put.
+    return {name: _dot(data, spot.vertex) for name, spot in read_spots(data).items()} | dots
+
+
+def _dot(data: Any, vertex: int) -> Dot:
+    return Dot(data.vertices[vertex].co.copy(), data.vertex_normals[vertex].vector.copy())

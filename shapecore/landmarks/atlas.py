@@ -1,0 +1,46 @@
+"""What a character's descriptors usually are, which steadies those of a new pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapecore.landmarks.raw import diffused
+from shapecore.matching.functional import nearest_rows
+from shapecore.spectral.prepared import PreparedMesh
+
+# More eigenfunctions tell the sides of a thin limb apart, and agree less between poses.
+FUNCTIONS = 80
+# How far a pose shifts the root of an eigenvalue.
+FREQUENCY_SLACK = 4.0
+ROUNDS = 2
+# Enough diffusion to blend between the atlas's places.
+BLEND_TIME = 3e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """Places spread over the character."""
+
+    descriptors: np.ndarray  # (places, d) the mean over the training poses
+    eigenfunctions: np.ndarray  # (places, k) of one training pose
+    eigenvalues: np.ndarray  # (k,)
+
+    def steadied(self, ready: PreparedMesh, descriptors: np.ndarray) -> np.ndarray:
+        """(n, d) for each working point, the usual descriptor of the place that it is.
+
+        Each point votes for the place that it looks most like. A functional map keeps only what
+        is smooth in the votes and nearly commutes with the Laplacians, so strays are outvoted.
+        """
+        basis = ready.basis()
+        vectors, values = basis.vectors[:, :FUNCTIONS], basis.values[:FUNCTIONS]
+        detuning = np.subtract.outer(np.sqrt(values), np.sqrt(self.eigenvalues)) / FREQUENCY_SLACK
+        # Scaled so that looks and smoothness have an equal say.
+        usual = self.descriptors.astype(float)
+        looks = np.sqrt(len(self.eigenvalues) / (usual.var(axis=0).sum() + 1e-30))
+        known = np.c_[looks * usual, self.eigenfunctions]
+        places = nearest_rows(descriptors, usual)
+        for _ in range(ROUNDS):
+            matrix = vectors.T @ (basis.mass[:, None] * self.eigenfunctions[places])
+            smooth = vectors @ (matrix * np.exp(-(detuning**2) / 2))
+            places = nearest_rows(np.c_[looks * descriptors, smooth], known)
+        return diffused(ready, usual[places], BLEND_TIME)

@@ -1,0 +1,79 @@
+"""Taking landmarks from one mesh to others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shapecore.errors import LandmarkError
+from shapecore.landmarks.poses import Landmarks, named_pairs, require_on_mesh
+from shapecore.matching.match import match
+from shapecore.progress import Progress, stage
+from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
+
+if TYPE_CHECKING:
+    from shapecore.landmarks.model import DescriptorModel
+
+# Welding joins a few more vertices in one pose than in another, where open edges happen to touch.
+WELD_SLACK = 1.05
+# At unit area: how far apart an artist may click what is meant to be one vertex.
+CLICK_SLACK = 0.05
+
+
+@dataclass(frozen=True)
+class Carried:
+    landmarks: dict[str, int]  # the target's own, and the rest carried over
+    trusted: bool = True
+    reason: str = ""  # why the artist should look at them closely
+
+
+def carry_landmarks(
+    source: AnyMesh,
+    landmarks: Landmarks,
+    targets: Sequence[AnyMesh],
+    existing: Sequence[Landmarks] | None = None,
+    model: DescriptorModel | None = None,
+    progress: Progress | None = None,
+) -> list[Carried]:
+    """The source's landmarks on each target: exact if it has the same vertices, or else matched.
+
+    `existing` has each target's own landmarks, which stay where they are and guide the match.
+    """
+    ready = as_prepared(source)
+    require_on_mesh(landmarks, ready.mesh, "the source")
+    existing = [{}] * len(targets) if existing is None else existing
+    if isinstance(targets, AnyMesh) or len(existing) != len(targets):
+        raise LandmarkError("Give a list of targets, and existing landmarks for all or for none.")
+    results = []
+    for done, (target, own) in enumerate(zip(map(as_prepared, targets), existing, strict=True)):
+        require_on_mesh(own, target.mesh, f"target {done}")
+        pairs = named_pairs(own, landmarks)
+        if share_vertices(target, ready, pairs):
+            results.append(Carried({**landmarks, **own}))
+            continue
+        # A match places its target's vertices, so it runs the other way round.
+        report = stage(progress, done / len(targets), (done + 1) / len(targets))
+        found = match(target, ready, pairs or None, model, progress=report)
+        places = found.transfer(np.arange(len(target.mesh.vertices)))
+        carried = {name: int(places[vertex]) for name, vertex in landmarks.items()}
+        results.append(Carried({**carried, **own}, found.trusted, found.reason))
+    return results
+
+
+def share_vertices(
+    one: PreparedMesh, other: PreparedMesh, pairs: dict[str, tuple[int, int]]
+) -> bool:
+    """Whether the two are one mesh in two poses, with the landmark `pairs` not saying otherwise."""
+    if one.mesh.topology_fingerprint != other.mesh.topology_fingerprint:
+        return False
+    # Any two soups of as many loose triangles have equal faces, so their seams must agree too.
+    seams = np.unique(one.welded.point_of_vertex << 32 | other.welded.point_of_vertex)
+    if len(seams) > WELD_SLACK * max(len(one.welded.points), len(other.welded.points)):
+        return False
+    if not pairs:
+        return True
+    first, second = one.welded.points[one.welded.point_of_vertex[np.array([*pairs.values()]).T]]
+    return bool(np.linalg.norm(first - second, axis=1).max() < CLICK_SLACK)

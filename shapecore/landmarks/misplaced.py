@@ -1,0 +1,79 @@
+"""Finding the landmarks that sit elsewhere on one pose than on the others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapecore.landmarks.names import twin_pairs
+from shapecore.landmarks.poses import MISSING, MarkedPoses
+from shapecore.landmarks.raw import UNHANDED_COUNT, raw_descriptors
+
+# Distances to this many neighbours place a landmark. Far ones change when limbs touch.
+NEIGHBOURS = 6
+# Posing changes a distance at unit area by less than SLACK plus STRETCH of it.
+SLACK, STRETCH = 0.08, 0.2
+# Handedness correlates by about 0.6 between poses, and as much the other way if sides are swapped.
+SWAPPED = -0.2
+
+
+def without_misplaced(poses: MarkedPoses) -> MarkedPoses:
+    """The table with the clearly misplaced landmarks taken out, and listed.
+
+    Of just two poses that disagree either may be wrong, so the landmark goes from both.
+    """
+    strayed = _strayed(poses)
+    wrong = strayed | _swapped(poses, poses.present & ~strayed)
+    listed = tuple((poses.pose_names[pose], poses.names[at]) for pose, at in np.argwhere(wrong))
+    return replace(poses, vertices=np.where(wrong, MISSING, poses.vertices), misplaced=listed)
+
+
+def _strayed(poses: MarkedPoses) -> np.ndarray:
+    """Those at other distances from their neighbours than in most poses."""
+    strayed = np.zeros_like(poses.present)
+    if len(poses.names) < 2:
+        return strayed
+    neighbours, distances = _neighbour_distances(poses)
+    while True:
+        unknown = strayed | ~poses.present
+        known = np.ma.masked_array(distances, unknown[:, :, None] | unknown[:, neighbours])
+        usual = np.ma.median(known, axis=0)
+        # The median of two lies halfway, and hides half of their difference.
+        changes = np.abs(known - usual) * np.where(known.count(axis=0) == 2, 2, 1)
+        faults = np.ma.median(changes / (SLACK + STRETCH * usual), axis=2).filled(0)
+        if faults.max() <= 1:
+            return strayed
+        # Only the worst is certain, since it makes its neighbours look wrong as well.
+        strayed |= np.isclose(faults, faults.max(), rtol=1e-4)
+
+
+def _neighbour_distances(poses: MarkedPoses) -> tuple[np.ndarray, np.ndarray]:
+    """Each landmark's nearest others, (names, k), and how far they are, (poses, names, k)."""
+    every = range(len(poses.meshes))
+    between = np.stack([poses.distances(at)[:, poses.cells(at)].astype(np.float32) for at in every])
+    unknown = ~(poses.present[:, :, None] & poses.present[:, None])
+    usual = np.ma.median(np.ma.masked_array(between, unknown), axis=0).filled(np.inf)
+    np.fill_diagonal(usual, -1)
+    neighbours = usual.argsort(axis=1, kind="stable")[:, 1 : NEIGHBOURS + 1]
+    return neighbours, np.take_along_axis(between, neighbours[None], axis=2)
+
+
+def _swapped(poses: MarkedPoses, usable: np.ndarray) -> np.ndarray:
+    """The twins of poses marked with left and right exchanged, which no distance shows."""
+    swapped = np.zeros_like(usable)
+    twins = np.array(twin_pairs(poses.names), np.intp).ravel()
+    if len(twins) < 4:
+        return swapped
+    handed = np.stack(
+        [
+            raw_descriptors(ready, "default")[poses.cells(pose)[twins], UNHANDED_COUNT:]
+            for pose, ready in enumerate(poses.meshes)
+        ]
+    )
+    handed *= usable[:, twins, None]
+    handed = (handed[:, ::2] - handed[:, 1::2]).reshape(len(handed), -1)
+    handed /= np.linalg.norm(handed, axis=1, keepdims=True) + 1e-12
+    agreement = handed @ handed[poses.fullest]
+    against, along = agreement < SWAPPED, agreement > -SWAPPED
+    wrong = against if against.sum() <= along.sum() else along
+    swapped[np.ix_(wrong, twins)] = True
+    return swapped & usable

@@ -1,0 +1,95 @@
+"""Learned descriptors: applying them, and storing them."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from shapecore.errors import FileError
+from shapecore.files.archive import Archive, Format
+from shapecore.files.disk import PathLike
+from shapecore.landmarks.atlas import FUNCTIONS, Atlas
+from shapecore.landmarks.raw import DETAIL_TIME, RAW_SETS, RAW_VERSION, diffused, raw_descriptors
+from shapecore.landmarks.report import TrainingReport
+from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
+from shapecore.threads import one_blas_thread
+
+FORMAT = Format("descriptor model", 1)
+# Far above what training gives, and low enough that products stay finite in float32.
+LARGEST_STORED = 1e12
+
+
+@dataclass(frozen=True, eq=False)
+class DescriptorModel:
+    """Descriptors of one character, which are near each other where two poses correspond."""
+
+    raw_set: str  # one of raw.RAW_SETS
+    projection: np.ndarray  # (raw descriptors, d)
+    atlas: Atlas | None  # the paper's method has none
+    report: TrainingReport
+
+    @property
+    def dimensions(self) -> int:
+        return self.projection.shape[1]
+
+    def describe(self, mesh: AnyMesh) -> np.ndarray:
+        """(vertices, d), to be compared between meshes by Euclidean distance."""
+        ready = as_prepared(mesh)
+        return ready.surface.lift(self.describe_surface(ready))
+
+    def describe_surface(self, ready: PreparedMesh) -> np.ndarray:
+        """(working points, d)."""
+        with one_blas_thread():
+            learned = raw_descriptors(ready, self.raw_set) @ self.projection
+            if self.atlas is None:
+                return learned
+            return self.atlas.steadied(ready, diffused(ready, learned, DETAIL_TIME))
+
+    def save(self, path: PathLike) -> None:
+        FORMAT.save(path, *self._contents())
+
+    def to_bytes(self) -> bytes:
+        """What `save` would write."""
+        return FORMAT.to_bytes(*self._contents())
+
+    @classmethod
+    def load(cls, saved: PathLike | bytes) -> DescriptorModel:
+        with FORMAT.open(saved) as archive:
+            raw_set, raw_version = archive.field("raw_set", str), archive.field("raw_version", int)
+            if raw_version != RAW_VERSION:
+                cure = "Update ShapeCore" if raw_version > RAW_VERSION else "Train it again"
+                raise FileError(
+                    f"The model is for version {raw_version} of the raw descriptors, and this "
+                    f"ShapeCore computes version {RAW_VERSION}. {cure}."
+                )
+            projection = _numbers(archive, "projection", RAW_SETS[raw_set][1], None)
+            atlas = _read_atlas(archive, projection.shape[1]) if raw_set == "default" else None
+            return cls(raw_set, projection, atlas, _read_report(archive))
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        header = {"raw_set": self.raw_set, "raw_version": RAW_VERSION, **asdict(self.report)}
+        return header, {"projection": self.projection, **(vars(self.atlas) if self.atlas else {})}
+
+
+def _read_atlas(archive: Archive, dimensions: int) -> Atlas:
+    descriptors = _numbers(archive, "descriptors", None, dimensions)
+    values = _numbers(archive, "eigenvalues", None)
+    archive.require(values.min() >= 0 and len(values) <= FUNCTIONS, "its eigenvalues are wrong")
+    functions = _numbers(archive, "eigenfunctions", len(descriptors), len(values))
+    return Atlas(descriptors, functions, values)
+
+
+def _read_report(archive: Archive) -> TrainingReport:
+    errors = [archive.header[name] for name in ("error_before", "error_after")]
+    before, after = errors if errors == [None, None] else map(float, errors)
+    misplaced = tuple((str(pose), str(name)) for pose, name in archive.field("misplaced", list))
+    counts = archive.field("poses", int), archive.field("landmarks", int)
+    return TrainingReport(*counts, before, after, misplaced)
+
+
+def _numbers(archive: Archive, name: str, *shape: int | None) -> np.ndarray:
+    values = archive.array(name, float, shape)
+    archive.require(np.abs(values).max() < LARGEST_STORED, f"{name} is out of range")
+    return values

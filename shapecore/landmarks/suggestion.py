@@ -1,0 +1,81 @@
+"""Well-spread landmarks for a mesh that has none, or too few."""
+
+from itertools import count as numbers
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from shapecore.errors import LandmarkError
+from shapecore.landmarks.mirror import find_mirror
+from shapecore.landmarks.poses import MOST_LANDMARKS, Landmarks
+from shapecore.landmarks.twins import left_first
+from shapecore.progress import Progress, stage
+from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
+
+# Twins nearer each other than this share of the gap that they fill become one, on the midline.
+MIDLINE = 0.7
+# Surface less exposed than this is inside another part, where nobody could click.
+VISIBLE = 0.5
+
+
+def suggest_landmarks(
+    mesh: AnyMesh,
+    count: int = 40,
+    existing: Landmarks | None = None,
+    progress: Progress | None = None,
+) -> dict[str, int]:
+    """`count` new landmarks, or one more to complete a pair: extremities first, then the gaps.
+
+    They keep away from the `existing` ones. If the shape has two sides they come as twins, such
+    as "point_01.L" and "point_01.R", and .L is the side that lies further along x.
+    """
+    if not isinstance(count, int | np.integer) or not 0 < count <= MOST_LANDMARKS:
+        raise LandmarkError(f"Ask for 1 to {MOST_LANDMARKS} landmarks, not {count}.")
+    ready, existing = as_prepared(mesh), existing or {}
+    mirror = find_mirror(ready, existing, stage(progress, 0, 0.9))
+    twins = mirror.twins if mirror.trusted else np.arange(len(mirror.twins))
+    groups = _spread(ready, twins, count, list(existing.values()))
+
+    pairs = iter(left_first(ready.surface, [group for group in groups if len(group) == 2]))
+    used = {name.partition(".")[0] for name in existing}
+    stems = (stem for number in numbers(1) if (stem := f"point_{number:02}") not in used)
+    landmarks = {}
+    for group, stem in zip(groups, stems, strict=False):
+        if len(group) == 2:
+            landmarks[f"{stem}.L"], landmarks[f"{stem}.R"] = next(pairs)
+        else:
+            landmarks[stem] = group[0]
+    return landmarks
+
+
+def _spread(
+    ready: PreparedMesh, twins: np.ndarray, count: int, taken: list[int]
+) -> list[list[int]]:
+    """Farthest-point sampling, of single vertices and pairs of twins."""
+    surface = ready.surface
+    options = surface.vertex_of_cell
+    cell_of = surface.cell_of_vertex
+    is_open = surface.exposure >= min(VISIBLE, surface.exposure.max())
+
+    def reach(vertices: list[int]) -> np.ndarray:
+        """How far each option is from the nearest of `vertices`."""
+        cells = dijkstra(surface.net.lengths, indices=cell_of[vertices], min_only=True)
+        return cells[cell_of[options]] * is_open
+
+    # With nothing placed yet, the first is the extremity that is farthest from the middle.
+    gaps = reach(taken or [options[np.square(surface.points).sum(axis=1).argmin()]])
+    groups: list[list[int]] = []
+    while sum(map(len, groups)) < count and gaps.max() > 0:
+        farthest = gaps.argmax()
+        group = [int(options[farthest]), int(twins[options[farthest]])]
+        one, other = reach(group[:1]), reach(group[1:])
+        if other[farthest] < MIDLINE * min(gaps[farthest], count**-0.5):
+            middle = np.where(is_open & (gaps > 0), np.maximum(one, other), np.inf).argmin()
+            group = [int(options[middle])]
+        elif group[1] in taken:
+            group.pop()
+        gaps = np.minimum(gaps, reach(group)) if taken else reach(group)
+        gaps[farthest] = 0
+        taken += group
+        groups.append(group)
+    return groups

@@ -1,0 +1,88 @@
+"""Teaching ShapeCore a character from a few of its poses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from shapecore.errors import LandmarkError
+from shapecore.landmarks.atlas import FUNCTIONS, Atlas
+from shapecore.landmarks.carrying import carry_landmarks
+from shapecore.landmarks.chunklets import Chunklets, dense_chunklets
+from shapecore.landmarks.misplaced import without_misplaced
+from shapecore.landmarks.model import DescriptorModel
+from shapecore.landmarks.poses import MISSING, Landmarks, MarkedPoses, marked_poses
+from shapecore.landmarks.raw import DETAIL_TIME, diffused, in_mirror, raw_descriptors
+from shapecore.landmarks.suggestion import suggest_landmarks
+from shapecore.landmarks.validation import tested_model
+from shapecore.learning.dca import discriminative_components
+from shapecore.progress import Progress, stage
+from shapecore.spectral.prepared import AnyMesh
+
+# DCA gains nothing from more samples than this, so many poses share the places out more thinly.
+MOST_SAMPLES = 8000
+
+
+def train_descriptors(
+    meshes: Sequence[AnyMesh],
+    landmarks: Sequence[Landmarks] | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    progress: Progress | None = None,
+) -> DescriptorModel:
+    """A model of the character that `meshes` are poses of. Its `report` says how good it is.
+
+    `landmarks` has one {name: vertex} a mesh, where "hand.L" and "hand.R" are mirror twins. A mesh
+    may lack some. One that has none gets those of the best-marked mesh, and if no mesh has any
+    they are suggested. `names` are what messages call the meshes.
+    """
+    poses = marked_poses(meshes, landmarks, names, stage(progress, 0, 0.2))
+    poses = _with_bare_poses_marked(without_misplaced(poses), stage(progress, 0.2, 0.3))
+    chunklets = dense_chunklets(poses, stage(progress, 0.3, 0.7))
+    return tested_model(poses, "default", partial(_fit, poses, chunklets), stage(progress, 0.7, 1))
+
+
+def _with_bare_poses_marked(poses: MarkedPoses, progress: Progress) -> MarkedPoses:
+    reference = poses.meshes[poses.fullest]
+    if not poses.present.any():
+        suggested = suggest_landmarks(reference, progress=stage(progress, 0, 0))
+        rows = np.tile([*suggested.values()], (len(poses.meshes), 1))
+        rows[1:] = MISSING
+        poses = replace(poses, names=list(suggested), vertices=rows)
+    marks, vertices = poses.landmarks(poses.fullest), poses.vertices.copy()
+    bare = np.flatnonzero(~poses.present.any(axis=1))
+    results = carry_landmarks(
+        reference, marks, [poses.meshes[at] for at in bare], progress=progress
+    )
+    for pose, carried in zip(bare, results, strict=True):
+        if not carried.trusted:
+            raise LandmarkError(
+                f"{poses.pose_names[pose]} has no landmarks to go by, and its match with "
+                f"{poses.pose_names[poses.fullest]} is doubtful. Mark a few, or leave it out."
+            )
+        vertices[pose] = [carried.landmarks.get(name, MISSING) for name in poses.names]
+    return replace(poses, vertices=vertices)
+
+
+def _fit(poses: MarkedPoses, chunklets: Chunklets, seen: list[int]) -> tuple[np.ndarray, Atlas]:
+    """The projection and the atlas that the poses `seen` give."""
+    raw = {pose: raw_descriptors(poses.meshes[pose], "default") for pose in seen}
+    some = slice(None, None, 1 + chunklets.cells[seen].size // MOST_SAMPLES)
+    samples = [raw[pose][chunklets.cells[pose, some]] for pose in seen]
+    if chunklets.twin_cells is not None:
+        # The mirror image of a pose is one more pose, so no side is learned from a habit of posing.
+        samples += [in_mirror(raw[pose][chunklets.twin_cells[pose, some]]) for pose in seen]
+    labels = np.tile(np.arange(len(samples[0])), len(samples))
+    projection = discriminative_components(np.concatenate(samples, dtype=float), labels)
+
+    projection = projection.astype(np.float32)
+    learned = [
+        diffused(poses.meshes[pose], raw[pose] @ projection, DETAIL_TIME)[chunklets.cells[pose]]
+        for pose in seen
+    ]
+    usual = np.mean(learned, axis=0, dtype=np.float32)
+    typical = seen[np.square(learned - usual).sum(axis=(1, 2)).argmin()]
+    basis = poses.meshes[typical].basis()
+    functions = basis.vectors[chunklets.cells[typical], :FUNCTIONS].astype(np.float32)
+    return projection, Atlas(usual, functions, basis.values[:FUNCTIONS])
