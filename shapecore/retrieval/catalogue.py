@@ -30,6 +30,10 @@ class Catalogue:
     def __contains__(self, fingerprint: str) -> bool:
         return fingerprint in self.descriptions or fingerprint in self.faults
 
+    def update(self, other: "Catalogue") -> None:
+        self.descriptions |= other.descriptions
+        self.faults |= other.faults
+
     def add(
         self,
         sources: Mapping[str, Source],
@@ -48,6 +52,13 @@ class Catalogue:
                 else:
                     self.descriptions[new[number]] = outcome
                 stage(progress)(done / len(new), "Describing shapes")
+
+
+def catalogue_of(sources: Mapping[str, Source], progress: Progress | None = None) -> Catalogue:
+    """A new catalogue of `sources`, which are given by their fingerprints."""
+    catalogue = Catalogue()
+    catalogue.add(sources, progress)
+    return catalogue
 
 
 def outcome_of(source: Source) -> Outcome:

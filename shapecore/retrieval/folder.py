@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from shapecore.errors import FileError, ShapeCoreError
 from shapecore.files.disk import PathLike, reading
 from shapecore.files.meshes import MAX_FILE_BYTES, MESH_SUFFIXES, load_mesh
@@ -15,7 +17,8 @@ from shapecore.progress import Progress, stage
 from shapecore.retrieval.catalogue import Catalogue, Source
 from shapecore.retrieval.cluster import on_cluster
 from shapecore.retrieval.errors import MethodError
-from shapecore.retrieval.index import Index
+from shapecore.retrieval.index import Hit, Index
+from shapecore.retrieval.model import RetrievalModel
 from shapecore.retrieval.processes import on_all_cores
 
 # A kill loses at most this many seconds of work, unless saving would take over a share of the time.
@@ -46,20 +49,33 @@ def index_folder(
             catalogue.descriptions.update(zip(index.fingerprints, index.descriptions, strict=True))
     known = len(catalogue.descriptions)
 
-    fingerprints = {}
+    fingerprints, unreadable = {}, {}
     for number, (name, file) in enumerate(files.items()):
         stage(progress, 0, 0.05)(number / len(files), "Looking for changes")
         try:
             fingerprints[name] = _fingerprint(file)
         except ShapeCoreError as problem:
-            fingerprints[name], catalogue.faults[name] = name, str(problem)
-    sources: dict[str, Source] = {fingerprints[name]: file for name, file in files.items()}
+            unreadable[name] = str(problem)
+    sources: dict[str, Source] = {key: files[name] for name, key in fingerprints.items()}
     spread = on_all_cores if scheduler is None else partial(on_cluster, scheduler)
     with _Checkpoints(catalogue, checkpoint, stage(progress, 0.05, 1)) as checkpoints:
         catalogue.add(sources, checkpoints, spread)
-        index = Index.from_catalogue(catalogue, fingerprints, folder)
+        index = Index.from_catalogue(catalogue, fingerprints, unreadable, folder)
         index.save(path)
     return index, len(catalogue.descriptions) - known
+
+
+def search_saved(
+    path: PathLike,
+    description: np.ndarray,
+    count: int,
+    model: RetrievalModel | None,
+    progress: Progress | None = None,
+) -> tuple[list[Hit], Path | None]:
+    """The hits in the index at `path`, and the folder that they are in."""
+    stage(progress)(0, "Searching the index")
+    index = Index.load(path)
+    return index.nearest(description, count, model), index.folder
 
 
 def _mesh_files(folder: Path) -> Iterator[Path]:
@@ -116,7 +132,7 @@ class _Checkpoints:
     def _save(self) -> None:
         descriptions = self._catalogue.descriptions
         if len(descriptions) > self._saved:
-            Index.from_catalogue(self._catalogue, {key: key for key in descriptions}).save(
+            Index.from_catalogue(self._catalogue, {key: key for key in descriptions}, {}).save(
                 self._path
             )
             self._saved = len(descriptions)

@@ -145,14 +145,18 @@ class Index:
 
     @classmethod
     def from_catalogue(
-        cls, catalogue: Catalogue, fingerprints: Mapping[str, str], folder: Path | None = None
+        cls,
+        catalogue: Catalogue,
+        fingerprints: Mapping[str, str],
+        unreadable: Mapping[str, str],
+        folder: Path | None = None,
     ) -> Index:
-        """The shapes that `catalogue` could describe, with the rest as `skipped`."""
+        """The shapes that `catalogue` has described. The rest are skipped, as is `unreadable`."""
         known = {name: key for name, key in fingerprints.items() if key in catalogue.descriptions}
-        skipped = {n: catalogue.faults[key] for n, key in fingerprints.items() if n not in known}
+        faulty = {n: catalogue.faults[key] for n, key in fingerprints.items() if n not in known}
+        skipped = {**unreadable, **faulty}
         if not known:
-            name, fault = next(iter(skipped.items()))
-            raise MeshError(f'No shape could be described. "{name}": {fault}')
+            raise MeshError(f"No shape could be described. {next(iter(skipped.values()))}")
         descriptions = np.array([catalogue.descriptions[key] for key in known.values()])
         return cls(list(known), descriptions, list(known.values()), skipped, folder)
 
@@ -188,7 +192,7 @@ def build_index(
         # Leaving one out would shift the rows that the caller counts on.
         if mesh.fingerprint in catalogue.faults:
             raise MeshError(f'"{name}": {catalogue.faults[mesh.fingerprint]}')
-    return Index.from_catalogue(catalogue, {name: m.fingerprint for name, m in plain.items()})
+    return Index.from_catalogue(catalogue, {name: m.fingerprint for name, m in plain.items()}, {})
 
 
 def _views(descriptions: np.ndarray, model: RetrievalModel | None) -> list[np.ndarray]:
