@@ -26,7 +26,7 @@ LAYERS = ("colors", "uvs", "face_colors")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_pair_arguments(parser)
     parser.add_argument("--map", type=Path, metavar="FILE", help="reuse what `match --map` wrote")
-    parser.add_argument("--force", action="store_true", help="apply a match that is not trusted")
+    parser.add_argument("--insist", action="store_true", help="apply a match that is not trusted")
     carrying = parser.add_argument_group("what to carry")
     carrying.add_argument("-o", "--output", type=Path, metavar="MESH", help="the new mesh")
     carrying.add_argument(
@@ -135,9 +135,9 @@ def _usable_match(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> 
         raise ShapeCoreError("--map is a finished match. Give the guiding options to `match`.")
     else:
         found = Correspondence.load(arguments.map, source, target)
-    if not (found.trusted or arguments.force):
+    if not (found.trusted or arguments.insist):
         raise ShapeCoreError(
             f"The match is NOT TRUSTED, so nothing was written. {found.reason} "
-            "Look at it with `shapecore match`, give --landmarks, or insist with --force."
+            "Look at it with `shapecore match`, give --landmarks, or apply it anyway with --insist."
         )
     return found

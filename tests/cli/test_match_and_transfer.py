@@ -63,7 +63,7 @@ def test_unlike_shapes_are_shown_but_not_applied(run_command, creatures, tmp_pat
     refusal = run_command("transfer", *pair, "--map", "m", "-o", "out.ply", status=1).err
     assert "NOT TRUSTED" in refusal
     assert not (tmp_path / "out.ply").exists()
-    forced = run_command("transfer", *pair, "--map", "m", "-o", "out.ply", "--force").out
+    forced = run_command("transfer", *pair, "--map", "m", "-o", "out.ply", "--insist").out
     assert "NOT TRUSTED" in forced
     assert load_mesh_file("out.ply").uvs is not None
 
