@@ -18,6 +18,7 @@ PATTERN_CELL = 0.035
 PATTERN_DEPTH = 0.45
 # A cell spans at least this many edges, or the vertices could not show it.
 EDGES_PER_CELL = 2.0
+SPOT_RADIUS, SPOT_COLOR = 0.05, (0.1, 0.35, 1.0)
 CONFIDENCE_COLORS = np.array([[0.88, 0.12, 0.16], [0.98, 0.75, 0.20], [0.80, 0.88, 0.86]])
 
 
@@ -52,6 +53,16 @@ def confidence_colors(confidence: np.ndarray) -> np.ndarray:
     """Red where the match is doubtful, through amber, to a quiet grey where it is sure."""
     steps = np.linspace(0, 1, len(CONFIDENCE_COLORS))
     return np.stack([np.interp(confidence, steps, part) for part in CONFIDENCE_COLORS.T], axis=1)
+
+
+def doubt_colors(found: Correspondence) -> np.ndarray:
+    """The target's confidence colours, with a blue spot where a landmark would help most."""
+    colors, target = confidence_colors(found.confidence), found.target
+    if found.doubtful_vertex is not None:
+        area = geometry.length(geometry.area_vectors(target.vertices, target.triangles)).sum()
+        apart = geometry.length(target.vertices - target.vertices[found.doubtful_vertex])
+        colors[apart <= max(SPOT_RADIUS, 1.5 * _spacing(target)) * np.sqrt(area)] = SPOT_COLOR
+    return colors
 
 
 def _along_own_axes(mesh: Mesh) -> np.ndarray:

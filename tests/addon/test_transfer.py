@@ -172,7 +172,7 @@ def test_mix_and_mask_blend_with_what_is_there(target):
 
 def test_edit_mode_transfers_to_the_selection_and_stays(target):
     for vertex in target.data.vertices:
-        vertex.select = HEIGHTS[vertex.index] > 1
+        vertex.select = float(HEIGHTS[vertex.index]) > 1
     for element in (*target.data.edges, *target.data.polygons):
         element.select = False
     bpy.context.view_layer.objects.active = target

@@ -8,7 +8,7 @@ from transfer.tubes import bent, posed, shuffled, true_match, tube
 from shapecore import Correspondence, Mesh, ShapeCoreError
 from shapecore.errors import FileError
 from shapecore.transfer import stored
-from shapecore.transfer.colors import confidence_colors, correspondence_colors
+from shapecore.transfer.colors import correspondence_colors, doubt_colors
 from shapecore.transfer.errors import StaleMatchError
 
 
@@ -147,7 +147,9 @@ def test_colors_agree_where_the_meshes_correspond_and_tell_the_sides_apart(patte
         assert np.linalg.norm(colors[side > 0].mean(axis=0) - colors[side < 0].mean(axis=0)) > 0.25
 
 
-def test_doubt_is_red():
-    doubtful, sure = confidence_colors(np.array([0.0, 1.0]))
+def test_doubt_is_red_with_a_blue_spot_for_a_landmark(found):
+    doubted = replace(found, confidence=found.target.vertices[:, 2] / 2, doubtful_vertex=350)
+    doubtful, spot, sure = doubt_colors(doubted)[[0, 350, -1]]
     assert doubtful[0] > 3 * doubtful[1]
+    assert spot[2] > 3 * spot[0]
     assert np.ptp(sure) < 0.1
