@@ -45,7 +45,16 @@ PROPERTIES = {
 
 
 class SHAPECORE_UL_landmarks(bpy.types.UIList):
-    def draw_item(self, context: Context, layout: UILayout, data: Any, entry: Any, *_: Any) -> None:
+    def draw_item(
+        self,
+        context: Context,
+        layout: UILayout,
+        data: Any,
+        entry: Any,
+        _icon: int,
+        _owner: Any,
+        _field: str,
+    ) -> None:
         row = layout.row(align=True)
         row.template_node_socket(color=(*landmark_color(entry.name), 1))
         row.prop(entry, "label", text="", emboss=False)
