@@ -9,6 +9,7 @@ import tomllib
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from platform import machine
 
 ROOT = Path(__file__).resolve().parent
 ADDON = ROOT / "blender_addon"
@@ -26,6 +27,11 @@ PLATFORMS = {
     "macos-arm64": {"3.11": "macosx_12_0_arm64", "3.13": "macosx_12_0_arm64"},
     "macos-x64": {"3.11": "macosx_10_13_x86_64"},
 }
+
+
+def this_platform() -> str:
+    mac = "macos-arm64" if machine() == "arm64" else "macos-x64"
+    return {"linux": "linux-x64", "win32": "windows-x64", "darwin": mac}[sys.platform]
 
 
 def pip(*arguments: str | Path) -> None:

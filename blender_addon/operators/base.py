@@ -31,6 +31,10 @@ _last_report: Report = {}
 PROPERTIES = {(bpy.types.WindowManager, "shapecore_result"): property(lambda _: _last_report)}
 
 
+class ShownError(ShapeCoreError):
+    """A refusal whose cause has been painted into the scene, which takes an undo step."""
+
+
 class ShapeCoreOperator(bpy.types.Operator):
     """A subclass writes `run`, which raises ShapeCoreError only before it changes the scene."""
 
@@ -108,11 +112,12 @@ class ShapeCoreOperator(bpy.types.Operator):
                 while job.is_brief or not self._may_wait:
                     job = self._steps.send(_result_here(job))
         except StopIteration:
-            _redraw(context)
+            _redraw(context, ("UI", "WINDOW"))
             return {"FINISHED"}
         except ShapeCoreError as problem:
             self.report({"ERROR"}, str(problem))
-            return {"CANCELLED"}
+            _redraw(context)
+            return {"FINISHED"} if isinstance(problem, ShownError) else {"CANCELLED"}
         self._child = running.start(job)
         return {"RUNNING_MODAL"}
 
@@ -177,11 +182,13 @@ def _is_mesh_tool_running(context: Context) -> bool:
     return any(tool.bl_idname.startswith(MESH_TOOLS) for tool in tools)
 
 
-def _redraw(context: Context) -> None:
-    """Redraws the sidebars and status bars, and not the scene, which may be heavy."""
+def _redraw(context: Context, kinds: tuple[str, ...] = ("UI",)) -> None:
+    """Redraws the status bar and the sidebars, but not the scene unless asked: it may be heavy."""
+    if bpy.app.background or context.workspace is None:
+        return
+    context.workspace.status_text_set_internal(None)
     for window in context.window_manager.windows:
-        window.workspace.status_text_set_internal(None)
         for area in window.screen.areas:
             for region in area.regions:
-                if area.type == "VIEW_3D" and region.type == "UI":
+                if area.type == "VIEW_3D" and region.type in kinds:
                     region.tag_redraw()

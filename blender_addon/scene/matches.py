@@ -26,7 +26,11 @@ CORRESPONDENCE, CONFIDENCE = "Correspondence", "Confidence"
 PAINTS = (
     ("GRADIENT", "Colors", "Paint both shapes, with equal colors at places that correspond"),
     ("PATTERN", "Pattern", "Add a fine pattern to the colors, which shows small slips"),
-    ("CONFIDENCE", "Doubt", "Paint the target red where the match may be wrong"),
+    (
+        "CONFIDENCE",
+        "Doubt",
+        "Paint the target red where the match may be wrong, and blue where a landmark helps most",
+    ),
 )
 
 
@@ -113,14 +117,14 @@ def looks_stale(summary: dict[str, Any]) -> bool:
 
 def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
     """Keeps the match and paints it in one of PAINTS. "AUTO" shows the doubt, if there is any."""
-    from shapecore.transfer.colors import confidence_colors, correspondence_colors
+    from shapecore.transfer.colors import correspondence_colors, doubt_colors
 
     keep_match(context, match)
     colors = correspondence_colors(match.found, pattern=style == "PATTERN")
     for shape, shape_colors in zip((match.source, match.target), colors, strict=True):
         paint(context, shape, CORRESPONDENCE, shape_colors)
     if style == "CONFIDENCE" or (style == "AUTO" and not match.found.trusted):
-        paint(context, match.target, CONFIDENCE, confidence_colors(match.found.confidence))
+        paint(context, match.target, CONFIDENCE, doubt_colors(match.found))
 
 
 def _meshes(*shapes: Shape) -> str:

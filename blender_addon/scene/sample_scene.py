@@ -10,6 +10,8 @@ from shapecore.samples import KINDS, POSES, Sample, load_sample, load_sample_wit
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 
+from .objects import add_mesh, select_only
+
 FINISHED, BARE = "cat_rest", "cat_walk"
 # The pair stands three-quarters on to the front view, this many degrees round.
 TURN = -50
@@ -22,36 +24,19 @@ def add_samples(context: Context) -> tuple[Object, Object]:
     root = context.scene.collection
     sample = load_sample_with_truth(FINISHED)
     size = float(np.ptp(sample.mesh.vertices, axis=0).max())
-    finished = _add_mesh("Finished Cat", sample.mesh, root)
+    finished = add_mesh("Finished Cat", sample.mesh, root)
     rig = _bind(context, finished, sample)
     _animate(context, rig)
     _unwrap(context, finished)
     _add_fur(finished, sample.mesh)
     _add_shape_key(finished, sample.mesh)
-    bare = _add_mesh("Bare Cat", load_sample(BARE), root)
+    bare = add_mesh("Bare Cat", load_sample(BARE), root)
     for member, side in ((rig, -1), (bare, 1)):
         member.location.x = 0.55 * side * size
         member.rotation_euler.z = np.radians(TURN)
     _add_shelf(root, size)
     select_only(context, bare, finished)
     return finished, bare
-
-
-def select_only(context: Context, *members: Object) -> None:
-    """The last becomes the active object."""
-    for member in list(context.view_layer.objects.selected):
-        member.select_set(False)
-    for member in members:
-        member.select_set(True)
-    context.view_layer.objects.active = members[-1]
-
-
-def _add_mesh(name: str, mesh: Mesh, collection: Collection) -> Any:
-    data = bpy.data.meshes.new(name)
-    data.from_pydata(mesh.vertices.tolist(), [], mesh.triangles.tolist(), shade_flat=False)
-    added = bpy.data.objects.new(name, data)
-    collection.objects.link(added)
-    return added
 
 
 def _bind(context: Context, body: Object, sample: Sample) -> Object:
@@ -136,7 +121,7 @@ def _add_shelf(root: Collection, size: float) -> None:
         poses = [pose for pose in POSES if f"{kind}_{pose}" not in (FINISHED, BARE)]
         for row, pose in enumerate(poses):
             mesh = load_sample(f"{kind}_{pose}")
-            added = _add_mesh(f"{kind} {pose}".title(), mesh, collection)
+            added = add_mesh(f"{kind} {pose}".title(), mesh, collection)
             added.scale = [0.24 * size / np.ptp(mesh.vertices, axis=0).max()] * 3
             place = 2 * column + row % 2 - 3.5, 0, -1.4 - row // 2
             added.location = 0.27 * size * np.array(place)

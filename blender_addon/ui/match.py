@@ -86,3 +86,7 @@ def _draw_result(layout: UILayout, summary: dict[str, Any], source: Holder, targ
     number = f" ({summary['candidate'] + 1})" if summary["candidate"] else ""
     pair_button(row, "next_match", text=f"Next{number}").paint = "GRADIENT"
     pair_button(row, "mirror_match", text="Mirror", depress=summary["mirrored"]).paint = "GRADIENT"
+    if not summary["trusted"]:
+        column = layout.column(align=True)
+        button(column, "shapecore.pick_landmarks", icon="RESTRICT_SELECT_OFF")
+        pair_button(column, "transfer", text="Transfer Anyway").insist = True

@@ -3,10 +3,16 @@
 from typing import Any
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, UILayout
 
-# What the Object > ShapeCore menu lists, in groups.
-GROUPS = (("match", "next_match", "mirror_match", "transfer"), ("clear_paint", "add_sample_scene"))
+# What Object > ShapeCore lists, in groups.
+GROUPS = (
+    ("match", "next_match", "mirror_match", "transfer"),
+    ("pick_landmarks", "suggest_landmarks", "mirror_landmarks", "carry_landmarks"),
+    ("find_similar", "sort_look_alikes"),
+    ("train_descriptors", "train_retrieval"),
+    ("clear_paint", "add_sample_scene"),
+)
 
 
 class SHAPECORE_MT_object(bpy.types.Menu):
@@ -21,28 +27,34 @@ class SHAPECORE_MT_object(bpy.types.Menu):
                 self.layout.operator(f"shapecore.{name}")
 
 
-def _entry(menu: Any, operator: str, text: str) -> None:
+def _section(menu: Any) -> UILayout:
     menu.layout.separator()
-    # The menu's last entries may have left it set to execute, which would block the window.
+    # Blender's own entries may have left the menu set to execute, which would block the window.
     menu.layout.operator_context = "INVOKE_DEFAULT"
-    menu.layout.operator(operator, text=text)
+    return menu.layout
 
 
 def _draw_object(menu: Any, _context: Context) -> None:
-    menu.layout.separator()
-    menu.layout.menu(SHAPECORE_MT_object.__name__)
+    _section(menu).menu(SHAPECORE_MT_object.__name__)
 
 
 def _draw_links(menu: Any, _context: Context) -> None:
-    _entry(menu, "shapecore.transfer", "Transfer in Any Pose")
+    layout = _section(menu)
+    layout.operator("shapecore.transfer")
+    layout.operator_menu_enum("shapecore.transfer_shape", "mode")
 
 
 def _draw_select(menu: Any, _context: Context) -> None:
-    _entry(menu, "shapecore.find_similar", "Select Similar Shapes")
+    _section(menu).operator("shapecore.find_similar", text="Select Similar Shapes").select = 5
+
+
+def _draw_vertex(menu: Any, _context: Context) -> None:
+    _section(menu).operator("shapecore.add_landmark", text="Add ShapeCore Landmark")
 
 
 MENU_ENTRIES = {
     "VIEW3D_MT_object": _draw_object,
     "VIEW3D_MT_make_links": _draw_links,
     "VIEW3D_MT_select_object": _draw_select,
+    "VIEW3D_MT_edit_mesh_vertices": _draw_vertex,
 }

@@ -2,9 +2,7 @@
 
 import atexit
 import os
-import platform
 import shutil
-import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -29,10 +27,8 @@ PACKAGE = "bl_ext.user_default.shapecore"
 
 @pytest.fixture(scope="session")
 def extension_zip(pytestconfig):
-    mac = "macos-arm64" if platform.machine() == "arm64" else "macos-x64"
-    here = {"linux": "linux-x64", "win32": "windows-x64", "darwin": mac}[sys.platform]
-    build = run_path(str(pytestconfig.rootpath / "build_addon.py"))["build"]
-    return build([here], Path(PROFILE, "dist"))[0]
+    script = run_path(str(pytestconfig.rootpath / "build_addon.py"))
+    return script["build"]([script["this_platform"]()], Path(PROFILE, "dist"))[0]
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,70 @@
+"""The zip in the Blender executable that SHAPECORE_BLENDER names, which has no scipy of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BLENDER = os.environ.get("SHAPECORE_BLENDER")
+PAIR = ["--source", "Finished Cat", "--target", "Bare Cat"]
+
+pytestmark = pytest.mark.skipif(not BLENDER, reason="SHAPECORE_BLENDER names no Blender")
+
+
+@pytest.fixture(scope="module")
+def blender(extension_zip, tmp_path_factory):
+    """A function that runs Blender with the extension installed into an empty profile."""
+    profile = str(tmp_path_factory.mktemp("profile"))
+
+    def run(*words, status=0, **environment):
+        environment = {**os.environ, "BLENDER_USER_RESOURCES": profile, **environment}
+        ended = subprocess.run(
+            [BLENDER, *words], env=environment, capture_output=True, text=True, timeout=900
+        )
+        assert ended.returncode == status, ended.stdout + ended.stderr
+        assert "Traceback" not in ended.stdout + ended.stderr, ended.stdout + ended.stderr
+        return ended.stdout
+
+    run("-c", "extension", "install-file", "--repo", "user_default", "--enable", extension_zip)
+    return run
+
+
+@pytest.fixture
+def display():
+    """An X server of our own, on whichever display is free."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1000x700x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
+
+
+def test_enabling_loads_neither_numpy_nor_scipy(blender):
+    check = (
+        "import sys, bpy; assert 'match' in dir(bpy.ops.shapecore);"
+        "assert not {'numpy', 'scipy'} & set(sys.modules)"
+    )
+    blender("-b", "--python-exit-code", "1", "--python-expr", check)
+
+
+def test_the_command_line_prints_only_json_and_says_when_it_fails(blender, tmp_path):
+    scene, output = tmp_path / "scene.blend", tmp_path / "output.blend"
+    blender("-b", "-c", "shapecore", "add-sample-scene", "--save-as", scene)
+    before = scene.read_bytes()
+
+    transfer = ["-c", "shapecore", "transfer", *PAIR, "--json"]
+    assert json.loads(blender("-b", scene, *transfer, "--save-as", output))["trusted"]
+    assert json.loads(blender("-b", output, *transfer))["transfers"][0]["reused"]
+    failed = blender("-b", scene, *transfer, "--source", "Dog", status=1)
+    assert "'Dog'" in json.loads(failed)["error"]
+    assert scene.read_bytes() == before
+
+
+def test_an_artist_picks_matches_cancels_transfers_and_undoes(blender, display):
+    script = Path(__file__).with_name("window_session.py")
+    window = ["-noaudio", "--window-geometry", "0", "0", "1000", "700", "--enable-event-simulate"]
+    assert "done: open meanwhile" in blender(*window, "--python", script, DISPLAY=display)
