@@ -43,7 +43,7 @@ def test(words: list[str]) -> int:
     """Without a Blender that loads, the library's tests still run."""
     if status := run(["python", "-c", ""]):
         return status
-    if run(["python", "-c", "import bpy"]) == 0:
+    if run(["python", "-c", "import sys; sys.tracebacklimit = 0; import bpy"]) == 0:
         return run(["pytest", *words])
     status = run(["pytest", "--ignore=tests/addon", *words])
     print(

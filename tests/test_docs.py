@@ -27,7 +27,7 @@ def command_lines(block):
     return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, creatures, tmp_path, monkeypatch, run_command):
     shutil.copytree(creatures, tmp_path / "creatures")
     monkeypatch.chdir(tmp_path)

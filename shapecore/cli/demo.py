@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.samples:
         export_samples(arguments.samples)
-        print(f"Wrote the samples and landmarks.csv to {arguments.samples.absolute()}")
+        print(f"The samples and landmarks.csv are in {arguments.samples.absolute()}")
     else:
         _match_samples((arguments.source, arguments.target), arguments.output.absolute())
 

@@ -22,7 +22,8 @@ BATCH = 500_000
 
 def natural_view(mesh: Mesh) -> np.ndarray:
     """(3, 3) the picture's right, up and towards-the-viewer axes, for a three-quarter view."""
-    low, extent = mesh.vertices.min(axis=0), np.ptp(mesh.vertices, axis=0)
+    low, high = _bounds(mesh.vertices, mesh.triangles)
+    extent = high - low
     # Files do not say whether Y or Z is up. Figures stand on zero, or else are thin from front to
     # back, or else are longer than they are tall.
     stands = (np.abs(low) < 0.03 * extent) & (extent > 0.1 * extent.max())
@@ -70,11 +71,16 @@ def render(
     return samples.sum(axis=1).sum(axis=2)[::-1] / SUPERSAMPLING**2
 
 
-def _fitted(points: np.ndarray, triangles: np.ndarray, side: int) -> np.ndarray:
-    """The points in pixels, with the faces centred and a margin around them."""
+def _bounds(points: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The box around the faces, which a stray vertex does not widen."""
     used = np.zeros(len(points), bool)
     used[triangles] = True
-    low, high = points[used].min(axis=0), points[used].max(axis=0)
+    return points[used].min(axis=0), points[used].max(axis=0)
+
+
+def _fitted(points: np.ndarray, triangles: np.ndarray, side: int) -> np.ndarray:
+    """The points in pixels, with the faces centred and a margin around them."""
+    low, high = _bounds(points, triangles)
     scale = 0.94 * side / ((high - low)[:2].max() or 1)
     return (points - (low + high) / 2) * scale + side / 2
 

@@ -8,10 +8,15 @@ from shapecore.samples import load_sample_with_truth, sample_names
 
 
 def export_samples(folder: Path) -> None:
-    """Write `<kind>/<kind>_<pose>.ply` for each sample, and one `landmarks.csv` for all."""
+    """Write `<kind>/<kind>_<pose>.ply` for each sample, and one `landmarks.csv` for all.
+
+    Files that are there already stay, since the user may have edited them.
+    """
     landmarks = {}
     for name in sample_names():
         sample = load_sample_with_truth(name)
-        save_mesh(folder / name.partition("_")[0] / f"{name}.ply", sample.mesh)
+        if not (path := folder / name.partition("_")[0] / f"{name}.ply").exists():
+            save_mesh(path, sample.mesh)
         landmarks[name] = sample.landmarks
-    write_landmarks(folder / "landmarks.csv", landmarks)
+    if not (table := folder / "landmarks.csv").exists():
+        write_landmarks(table, landmarks)

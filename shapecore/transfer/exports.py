@@ -32,7 +32,8 @@ def save_match_picture(
 ) -> None:
     """The source and the target side by side, both seen from the same side of the character."""
     view = natural_view(found.source)
-    places, partners = found.target.vertices, found.transfer(found.source.vertices)
+    used = found.target.triangles[:, 0]
+    places, partners = found.target.vertices[used], found.transfer(found.source.vertices)[used]
     turn = best_rotations((partners - partners.mean(axis=0)).T @ (places - places.mean(axis=0)))
     target_view = view @ turn if Rotation.from_matrix(turn).magnitude() > LEAST_TURN else view
     doubt = "" if found.trusted else "\n(not trusted)"

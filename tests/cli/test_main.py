@@ -49,3 +49,10 @@ def test_the_demo_says_where_its_results_are(run_command, tmp_path):
         "source.ply",
         "target.ply",
     ]
+
+
+def test_writing_the_samples_spares_edited_files(run_command, tmp_path):
+    (tmp_path / "landmarks.csv").write_text("edited")
+    run_command("demo", "--samples", tmp_path)
+    assert len(list(tmp_path.glob("*/*.ply"))) == 16
+    assert (tmp_path / "landmarks.csv").read_text() == "edited"

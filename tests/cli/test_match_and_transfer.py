@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import trimesh
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
@@ -57,8 +58,9 @@ def test_the_table_of_a_match_honours_the_landmarks(run_command, creatures):
         assert row[4:7] @ (row[1:4] == SOURCE.landmarks[name]) == pytest.approx(1)
 
 
-def test_unlike_shapes_are_shown_but_not_applied(run_command, creatures, tmp_path):
-    pair = FILES[0], creatures / "person" / "person_wave.ply"
+def test_unlike_shapes_are_shown_but_not_applied(run_command, tmp_path):
+    pair = FILES[0], "ring.stl"
+    trimesh.creation.torus(1, 0.3).export("ring.stl")
     assert "NOT TRUSTED" in run_command("match", *pair, "-o", "shown.ply", "--map", "m").out
     refusal = run_command("transfer", *pair, "--map", "m", "-o", "out.ply", status=1).err
     assert "NOT TRUSTED" in refusal
@@ -117,6 +119,29 @@ def test_a_restored_order_keeps_the_targets_own_layers(run_command):
     made = load_mesh_file("o.obj")
     assert_array_equal(made.mesh.vertices, 2 * SOURCE.mesh.vertices)
     assert_array_equal(made.uvs, 3 * uvs_of(SOURCE))
+
+
+@pytest.mark.parametrize(("size", "offset"), [(1e-6, 0), (1e6, 1e13)])
+def test_any_size_and_place_gives_the_same_colours_and_picture(run_command, size, offset):
+    """The mesh also has an unused vertex, a duplicate face and a face without area."""
+    vertices = np.r_[TARGET.mesh.vertices, [[50, 50, 50]]] * size + offset
+    save_mesh("odd.obj", Mesh(vertices, [*TARGET.mesh.faces, TARGET.mesh.faces[0], [0, 0, 1]]))
+    run_command(
+        "match",
+        FILES[0],
+        "odd.obj",
+        "-o",
+        "t.ply",
+        "--source-output",
+        "s.ply",
+        "--picture",
+        "p.png",
+    )
+    source, target = load_mesh_file("s.ply"), load_mesh_file("t.ply")
+    assert_array_equal(target.mesh.vertices, vertices)
+    assert np.abs(source.colors[TRUE_PARTNERS] - target.colors[:-1]).mean() < 0.03
+    left, right = (half.mean(axis=(0, 1)) for half in np.split(imread("p.png"), 2, axis=1))
+    assert_allclose(left, right, atol=0.03)
 
 
 @pytest.mark.parametrize(

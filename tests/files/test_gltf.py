@@ -97,6 +97,12 @@ def test_a_seam_adds_vertices_after_the_originals(tmp_path, suffix):
     assert_allclose(theirs.triangles, SQUARE[mesh.triangles])
 
 
+def test_a_mesh_far_from_the_origin_keeps_its_shape(tmp_path):
+    vertices = SQUARE.astype(float) / 4 + [1e8, 0, -1e7]
+    save_mesh(tmp_path / "far.glb", Mesh(vertices, [[0, 1, 3, 2]]))
+    assert_array_equal(load_mesh(tmp_path / "far.glb").vertices, vertices)
+
+
 @pytest.mark.parametrize("name", ["Fox", "Knight", "RobotExpressive"])
 def test_artists_files_have_the_size_that_trimesh_finds(outside_data, name):
     path = outside_data / "assets" / f"{name}.glb"

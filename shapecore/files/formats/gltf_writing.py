@@ -8,6 +8,9 @@ from shapecore.files.formats.gltf_accessors import COMPONENTS, WIDTHS, Json
 
 FLOAT, UNSIGNED = 5126, 5125
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963
+# Beyond this many of its own sizes from the origin, a mesh is placed by its node, since single
+# precision would blur it.
+FAR = 100
 
 
 def build_document(contents: MeshFile) -> tuple[Json, bytes]:
@@ -20,7 +23,9 @@ def build_document(contents: MeshFile) -> tuple[Json, bytes]:
         layers["TEXCOORD_0"] = uvs * [1, -1] + [0, 1]
     if contents.colors is not None:
         layers["COLOR_0"] = to_linear(contents.colors.clip(0, 1))[kept]
-    points = mesh.vertices[kept].astype("f4")
+    origin = mesh.vertices[mesh.corner_vertices[0]]
+    origin = origin * (np.abs(origin) > FAR * np.ptp(mesh.vertices, axis=0).max())
+    points = (mesh.vertices[kept] - origin).astype("f4")
     attributes = {"POSITION": points, **layers}
 
     views: list[Json] = []
@@ -44,7 +49,7 @@ def build_document(contents: MeshFile) -> tuple[Json, bytes]:
         "asset": {"version": "2.0", "generator": "ShapeCore"},
         "scene": 0,
         "scenes": [{"nodes": [0]}],
-        "nodes": [{"mesh": 0}],
+        "nodes": [{"mesh": 0, "translation": origin.tolist()}],
         "meshes": [{"primitives": [{"attributes": numbered, "indices": len(attributes)}]}],
         "accessors": accessors,
         "bufferViews": views,
