@@ -6,7 +6,6 @@ Nothing in it is code, and nothing read from it can be larger than the file.
 import io
 import json
 import math
-import tokenize
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,24 +16,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapecore.errors import FileError, MeshError
+from shapecore.files.damage import refusing_damage
 from shapecore.files.disk import PathLike, atomic_write, reading
 
 HEADER = "header.json"
 NUMBER_KINDS = {bool: "b", int: "iu", float: "f"}
-
-# What zipfile, json and numpy raise on damaged bytes, and what a reader's own checks raise.
-_DAMAGE = (
-    ArithmeticError,
-    EOFError,
-    LookupError,
-    MeshError,
-    RuntimeError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-    tokenize.TokenError,
-    zipfile.BadZipFile,
-)
 
 
 @dataclass(frozen=True)
@@ -102,16 +88,13 @@ class Format:
     def open(self, source: PathLike | bytes) -> Iterator[Archive]:
         """Read a path or bytes. Build the object inside the block: its faults count as damage."""
         name = f"The stored {self.kind}" if isinstance(source, bytes) else str(source)
-        try:
+        with refusing_damage(name, f"ShapeCore {self.kind}", "Restore a copy, or make it again."):
             with io.BytesIO(source) if isinstance(source, bytes) else reading(source) as file:
                 archive = self._read(file, name)
-            yield archive
-        except _DAMAGE as problem:
-            fault = f"{problem} is missing" if isinstance(problem, KeyError) else problem
-            raise FileError(
-                f"{name} is damaged, or is no ShapeCore {self.kind} ({fault}). "
-                "Restore a copy, or make it again."
-            ) from problem
+            try:
+                yield archive
+            except MeshError as problem:
+                raise ValueError(problem) from problem
 
     def _write(
         self, file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, ArrayLike]

@@ -1,6 +1,5 @@
 """Loading and saving mesh files, with the file's own vertices in the file's own order."""
 
-import struct
 from pathlib import Path
 from types import ModuleType
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from shapecore.errors import FileError, MeshError
 from shapecore.files.contents import MeshFile
+from shapecore.files.damage import refusing_damage
 from shapecore.files.disk import PathLike, atomic_write, reading
 from shapecore.files.formats import glb, gltf, obj, off, ply, stl
 from shapecore.surface.mesh import Mesh
@@ -19,17 +19,6 @@ MESH_SUFFIXES = tuple(_FORMATS)
 # Enough for the largest mesh allowed, as text with normals and UVs.
 MAX_FILE_BYTES = 6 * 10**9
 
-# What the readers' arithmetic and look-ups raise when a file is not what its header says.
-_DAMAGE = (
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    RecursionError,
-    TypeError,
-    ValueError,
-    struct.error,
-)
-
 
 def load_mesh(path: PathLike) -> Mesh:
     """The mesh in an OBJ, PLY, OFF, STL, GLB or glTF file, numbered as in the file."""
@@ -38,28 +27,21 @@ def load_mesh(path: PathLike) -> Mesh:
 
 def load_mesh_file(path: PathLike) -> MeshFile:
     """The mesh with the colours and UVs that the file holds."""
-    try:
-        with reading(path) as file:
-            reader = _format_of(path)
-            if Path(path).stat().st_size > MAX_FILE_BYTES:
-                raise MeshError(f"The file is over {MAX_FILE_BYTES // 10**9} GB. Decimate it.")
+    with reading(path) as file:
+        reader = _format_of(path)
+        if Path(path).stat().st_size > MAX_FILE_BYTES:
+            raise MeshError(f"{path} is over {MAX_FILE_BYTES // 10**9} GB. Decimate it.")
+        with refusing_damage(path, f"{Path(path).suffix[1:].upper()} file", "Export it again."):
             data = file.read()
-        if not data:
-            raise MeshError("The file is empty. Export it again.")
-        if data.startswith(b"version https://git-lfs"):
-            raise MeshError("The file is only a Git LFS pointer. Run `git lfs pull`.")
-        with np.errstate(all="ignore"):  # Mesh names the vertex that is not finite
-            return reader.read(data, Path(path).parent)
-    except MeshError as problem:
-        raise MeshError(f"{path}: {problem}") from problem
-    except MemoryError as problem:
-        raise FileError(f"There is not enough memory to read {path}. Decimate it.") from problem
-    except _DAMAGE as problem:
-        fault = f"{problem} is missing" if isinstance(problem, KeyError) else problem
-        raise FileError(
-            f"{path} is damaged, or is no {Path(path).suffix[1:].upper()} file ({fault}). "
-            "Export it again."
-        ) from problem
+            if not data:
+                raise ValueError("it is empty")
+            if data.startswith(b"version https://git-lfs"):
+                raise FileError(f"{path} is only a Git LFS pointer. Run `git lfs pull`.")
+            try:
+                with np.errstate(all="ignore"):  # Mesh names the vertex that is not finite
+                    return reader.read(data, Path(path).parent)
+            except MeshError as problem:
+                raise MeshError(f"{path}: {problem}") from problem
 
 
 def save_mesh(

@@ -2,13 +2,13 @@
 
 import io
 import re
-import tokenize
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from shapecore.errors import FileError
+from shapecore.files.damage import refusing_damage
 from shapecore.files.disk import PathLike, atomic_write, reading
 from shapecore.files.spreadsheets import read_text
 from shapecore.files.text import write_rows
@@ -28,11 +28,8 @@ class Values:
 def load_values(path: PathLike) -> Values:
     """In text, a table without any decimal point or exponent holds integers."""
     require_values_name(path)
-    try:
+    with refusing_damage(path, "table of plain numbers", "Correct it, or save it again."):
         values = _load_array(path) if _is_array(path) else _parse_table(read_text(path))
-    except (ValueError, EOFError, ArithmeticError, SyntaxError, tokenize.TokenError) as problem:
-        fault = str(problem).partition(";")[0].rstrip(".")  # numpy goes on to advise programmers
-        raise FileError(f"{path} does not hold rows of plain numbers ({fault}).") from problem
     if values.rows.dtype.kind not in "biuf" or not np.isfinite(values.rows).all():
         raise FileError(f"{path} holds NaN, infinity or text. Replace those values with numbers.")
     return values
