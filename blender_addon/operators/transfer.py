@@ -84,7 +84,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
             source.is_bone,
             self.limit,
             self.fill_doubtful,
-            source.binding and source.binding.motions,
+            source.binding.motions if source.binding else None,
         )
 
     def _write(

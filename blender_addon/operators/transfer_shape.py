@@ -60,8 +60,8 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
             work = partial(reshape_each, tasks, self.mode == "WRAP")
             shapes = yield Job(work, [source, *targets], is_brief=is_brief(source, targets))
             made = [
-                self._write(context, match, *shape, shown=match is matches[0])
-                for match, shape in zip(matches, shapes, strict=True)
+                self._write(context, match, points, placement, shown=match is matches[0])
+                for match, (points, placement) in zip(matches, shapes, strict=True)
             ]
         reports = [{**match.report(), **new} for match, new in zip(matches, made, strict=True)]
         verb = "Renumbered" if self.mode == "ORDER" else "Added"

@@ -1,5 +1,7 @@
 """Carrying offsets, such as a shape key's, into the target's pose."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
@@ -11,6 +13,7 @@ from shapecore.transfer.deformation import Deformation
 from shapecore.transfer.errors import TransferError
 from shapecore.transfer.overlay import Overlay
 from shapecore.transfer.placing import copy_placement
+from shapecore.transfer.points import SurfacePoints
 
 # Damps a slope across a nearly flat ring of edges, which the ring cannot measure.
 SLOPE_DAMPING = 1e-3
@@ -52,43 +55,38 @@ def _cubic_interpolation(overlay: Overlay) -> scipy.sparse.csr_matrix:
     source, points = overlay.source, overlay.vertices
     corners, shares = source.triangles[points.triangles], points.barycentric
     middle = shares.prod(axis=1, keepdims=True)
-    of_values = shares**2 * (3 - 2 * shares) + 2 * middle
-    positions, of_slopes = source.vertices[corners], np.zeros((len(corners), 3, 3))
-    for turn in (1, 2):
-        weights = shares**2 * np.roll(shares, turn, axis=1) + middle / 2
-        of_slopes += weights[..., None] * (np.roll(positions, turn, axis=1) - positions)
-    surface, count = overlay.source_surface, len(corners)
-    columns = 3 * surface.point_of_vertex[corners][..., None] + np.arange(3)
-    from_slopes = scipy.sparse.csr_matrix(
-        (of_slopes.ravel(), columns.ravel(), 9 * np.arange(count + 1)),
-        (count, 3 * len(surface.points)),
-    )
-    from_values = scipy.sparse.csr_matrix(
-        (of_values.ravel(), corners.ravel(), 3 * np.arange(count + 1)),
-        (count, len(source.vertices)),
-    )
-    return from_values + from_slopes @ _slopes(overlay)
+    of_values = SurfacePoints(points.triangles, shares**2 * (3 - 2 * shares) + 2 * middle)
+    weights = of_values.interpolation(source.triangles, len(source.vertices))
+    places = overlay.source_surface.point_of_vertex[source.triangles]
+    for along, slopes in zip(source.vertices.T, _slopes(overlay), strict=True):
+        here = along[corners]
+        of_slopes = sum(
+            (shares**2 * np.roll(shares, turn, axis=1) + middle / 2)
+            * (np.roll(here, turn, axis=1) - here)
+            for turn in (1, 2)
+        )
+        blend = SurfacePoints(points.triangles, np.asarray(of_slopes))
+        weights += blend.interpolation(places, slopes.shape[0]) @ slopes
+    return weights
 
 
-def _slopes(overlay: Overlay) -> scipy.sparse.csr_matrix:
-    """(3 points, vertices) the least-squares gradient at each point of the welded source."""
+def _slopes(overlay: Overlay) -> Iterator[scipy.sparse.csr_matrix]:
+    """For X, Y and Z, (welded points, vertices) the least-squares slope at each source point."""
     source, surface = overlay.source, overlay.source_surface
     edges = geometry.unique_edges(geometry.half_edges(source.triangles))
-    edges = np.r_[edges, edges[:, ::-1]]
-    sides, places = (
-        geometry.edge_vectors(source.vertices, edges),
-        surface.point_of_vertex[edges[:, 0]],
-    )
-    count = len(surface.points)
-    spreads = np.stack(
-        [geometry.sum_by(places, sides * part[:, None], count) for part in sides.T], axis=1
-    )
+    sides, count = geometry.edge_vectors(source.vertices, edges), len(surface.points)
+    touching = _incidence(surface.point_of_vertex[edges], (1, 1), count).T
+    differences = _incidence(edges, (-1, 1), len(source.vertices))
+    spreads = np.stack([touching @ (sides * part[:, None]) for part in sides.T], axis=1)
     sizes = np.einsum("ijj->i", spreads)
     spreads += np.where(sizes > 0, SLOPE_DAMPING * sizes, 1)[:, None, None] * np.eye(3)
-    weights = np.einsum("ijk,ik->ij", np.linalg.inv(spreads)[places], sides).ravel()
-    rows = (3 * places[:, None] + np.arange(3)).ravel()
-    shape = 3 * count, len(source.vertices)
-    starts, ends = (
-        scipy.sparse.csr_matrix((weights, (rows, np.repeat(end, 3))), shape) for end in edges.T
-    )
-    return ends - starts
+    moments = [(touching @ scipy.sparse.diags(part)).tocsr() @ differences for part in sides.T]
+    for row in np.linalg.inv(spreads).transpose(1, 2, 0):
+        yield sum(scipy.sparse.diags(part) @ one for part, one in zip(row, moments, strict=True))
+
+
+def _incidence(edges: np.ndarray, signs: tuple[int, int], count: int) -> scipy.sparse.csr_matrix:
+    """(edges, count) with `signs` at each edge's two ends."""
+    entries = np.tile(np.array(signs, float), len(edges))
+    starts = 2 * np.arange(len(edges) + 1)
+    return scipy.sparse.csr_matrix((entries, edges.ravel(), starts), (len(edges), count))

@@ -1,6 +1,6 @@
 """Vertex groups, as sparse matrices of vertices by groups."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from shapecore.transfer.correspondence import Correspondence
 from shapecore.transfer.errors import TransferError
 
-Weights = scipy.sparse.csr_matrix
+Weights: TypeAlias = scipy.sparse.csr_matrix
 
 # An interpolated weight below this moves nothing, but would make its vertex a member.
 FAINTEST = 1e-4

@@ -32,13 +32,13 @@ def read_weights(data: Any, count: int) -> Weights:
         return Weights((len(data.vertices), 0))
     with editable(data) as mesh:
         layer = mesh.verts.layers.deform.verify()
-        rows = [vertex[layer].items() for vertex in mesh.verts]
-    starts = np.cumsum([0, *map(len, rows)])
-    pairs = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), float).reshape(-1, 2)
-    groups = pairs[:, 0].astype(np.intp)
+        members = [vertex[layer] for vertex in mesh.verts]
+        starts = np.cumsum([0, *map(len, members)])
+        groups = np.fromiter(chain.from_iterable(one.keys() for one in members), np.intp)
+        weights = np.fromiter(chain.from_iterable(one.values() for one in members), float)
     # Files from elsewhere can hold weights of groups that no longer exist.
-    shape = len(rows), groups.max(initial=count) + 1
-    return Weights((pairs[:, 1], groups, starts), shape)[:, :count]
+    shape = len(members), groups.max(initial=count) + 1
+    return Weights((weights, groups, starts), shape)[:, :count]
 
 
 def renamed(weights: Weights, names: list[str], wanted: list[str]) -> Weights:

@@ -78,7 +78,7 @@ def read_source(context: Context, shape: Shape, options: Any, as_base: bool) -> 
     stacked = [renamed(*own, groups) for own in zip(weights, names, strict=True)]
     active = _share_active_uvs(shape.parts, parts)
     rest, offsets, models = _read_keys(context, shape.parts, firsts, options, as_base, notes)
-    layers = Layers(
+    whole = Layers(
         rest,
         np.concatenate(edges),
         scipy.sparse.vstack(stacked, format="csr"),
@@ -90,7 +90,7 @@ def read_source(context: Context, shape: Shape, options: Any, as_base: bool) -> 
     chosen |= {owner.key_blocks[name].vertex_group for name, owner in models.items()}
     binding = rigs.read_binding(context, shape, groups) if options.bind else None
     chosen |= bones if binding else set()
-    return Source(layers, groups, chosen, bones, binding, slots, models, active, notes)
+    return Source(whole, groups, chosen, bones, binding, slots, models, active, notes)
 
 
 def _asked_for(names: set[str], bones: set[str], options: Any) -> set[str]:

@@ -33,7 +33,8 @@ class Target:
 
 def read_target(shape: Shape, options: Any) -> Target:
     require_writable(shape)
-    rests, edges, offsets = [], [], {}
+    rests, edges = [], []
+    offsets: dict[str, np.ndarray] = {}
     for part, rows in spans(shape):
         basis = keys.read_basis(part.object)
         rests.append(transformed(basis, part.matrix))
