@@ -15,7 +15,7 @@ from ..scene.matches import Match, keep_match
 from ..scene.paint import clear_paint
 from .base import Report
 from .transfer_options import LayerOptions
-from .transferring import TransferOperator, between_bases, is_brief, keep_after_edit
+from .transferring import TransferOperator, between_bases, is_brief, keep_after_binding
 
 if TYPE_CHECKING:
     from shapecore.transfer.layers import Delivery, Order
@@ -95,7 +95,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         keep_match(context, match)
         outcome = write_target(target, source, delivery, self)
         if self.bind:
-            keep_after_edit(context, match)
+            keep_after_binding(context, match)
         self._tell(match.target, outcome)
         return {**match.report(), **outcome.report(), "bound": self.bind}
 

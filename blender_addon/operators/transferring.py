@@ -79,10 +79,13 @@ def between_bases(match: Match) -> Correspondence | None:
     return found if vertices[target.base.corner_vertices].min() >= 0 and found.exact else None
 
 
-def keep_after_edit(context: Context, match: Match) -> None:
-    """Stores the match for the target as our own edit left it, which does not make it stale."""
+def keep_after_binding(context: Context, match: Match) -> None:
+    """Stores the match for the target as binding left it, which does not make it stale."""
     from ..scene.shapes import read_shape
 
-    target = read_shape(context, match.target.holder)
+    holder = match.target.holder
+    if getattr(holder, "type", "MESH") != "MESH":
+        return  # its meshes have left it for the source's armature
+    target = read_shape(context, holder)
     if target.mesh.topology_fingerprint == match.target.mesh.topology_fingerprint:
         keep_match(context, replace(match, target=target, is_reused=False))

@@ -404,6 +404,9 @@ def test_a_target_in_the_rigs_present_pose_is_not_deformed_twice(addon, add_obje
     assert follows_the_source(source, target) < 0.02
 
 
+@pytest.mark.skipif(
+    bpy.app.version < (4, 3), reason="bpy 4.2 crashes at exit after any glTF export"
+)
 def test_skin_and_morphs_survive_gltf(source, target, tmp_path):
     transfer(bind=True)
     bpy.data.objects.remove(source)

@@ -131,7 +131,8 @@ def write_attributes(
 def _read(attribute: Any) -> np.ndarray:
     storage = STORAGE[attribute.data_type]
     values = read_array(attribute.data, storage.field, storage.dtype, storage.width)
-    return values.view(np.int32) if storage.is_opaque else values
+    # Failed unwraps leave NaN in UV maps.
+    return values.view(np.int32) if storage.is_opaque else np.nan_to_num(values, posinf=0, neginf=0)
 
 
 def _blank(layer: Attribute, count: int) -> np.ndarray:

@@ -69,9 +69,11 @@ def write_groups(
     written = [name for name in names if name in chosen - kept]
     if not written:
         return
+    active = max(groups.active_index, 0)
     for name in written:
         if name not in own:
             groups.new(name=name)
+    groups.active_index = active
     # Bones that were not chosen and that the target lacks still take their share of the sum.
     present = groups.keys()
     absent = [name for name in names if name not in present]

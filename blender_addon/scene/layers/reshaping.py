@@ -17,6 +17,7 @@ from . import keys
 from .groups import editable
 from .mirrors import pinned
 from .rigs import own_skin
+from .transforms import unsheared
 
 # Each round undoes more of what a Subdivision modifier shrinks; many would sharpen noise.
 FITTING_ROUNDS = 4
@@ -57,7 +58,7 @@ def add_object(
         data = bpy.data.meshes.new_from_object(
             result, preserve_all_data_layers=True, depsgraph=context.evaluated_depsgraph_get()
         )
-    data.name = name
+    data.name, matrix = name, unsheared(matrix)
     for layer in own_layers(part.object.data).intersection(data.attributes.keys()):
         data.attributes.remove(data.attributes[layer])
     keys.write_positions(data, transformed(goal, np.linalg.pinv(matrix)))

@@ -17,17 +17,19 @@ from .outcome import Outcome
 from .receiver import Receiver, take_over_mesh
 from .source import Source
 from .target import Rows, Target, spans
+from .transforms import unsheared
 
 
 def write_target(target: Target, source: Source, delivery: Delivery, options: Any) -> Outcome:
     outcome, is_whole = Outcome(notes=list(source.notes)), len(target.shape.parts) == 1
     for part, rows in spans(target.shape):
         member, strength = part.object, target.strength[rows["point"]]
-        matrix = delivery.placement.matrix @ part.matrix
         if not (strength.any() or source.binding):
             continue
         take_over_mesh(member)
+        matrix = part.matrix
         if source.binding:
+            matrix = unsheared(delivery.placement.matrix @ matrix)
             _write_rest(member, rows["point"], matrix, delivery)
             rigs.bind(member, source.binding, matrix)
         if strength.any():
