@@ -34,7 +34,7 @@ class FileOperator(ShapeCoreOperator):
 class ExportOperator(FileOperator):
     """A subclass sets `suggested_name`."""
 
-    bl_options: set[str] = set()
+    bl_options = set()
 
     check_existing: BoolProperty(
         description="Let the file browser warn of a file that exists",

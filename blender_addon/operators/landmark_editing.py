@@ -157,7 +157,7 @@ class SHAPECORE_OT_rename_landmark(LandmarkOperator):
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         self.new_name = active_landmark(context, context.view_layer.objects.active)
-        return context.window_manager.invoke_props_dialog(self)
+        return set(context.window_manager.invoke_props_dialog(self))
 
     def run(self, context: Context) -> Report:
         name, members = self.landmark(context), mesh_objects(self.holder(context))

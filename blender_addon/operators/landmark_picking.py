@@ -120,8 +120,9 @@ def _vertex_under(
     origin = region_2d_to_origin_3d(region, region.data, pixel)
     direction = region_2d_to_vector_3d(region, region.data, pixel)
     depsgraph, hits = context.evaluated_depsgraph_get(), []
+    space: Any = context.space_data
     for member in context.visible_objects:
-        if member.type != "MESH" or not member.visible_get(viewport=context.space_data):
+        if member.type != "MESH" or not member.visible_get(viewport=space):
             continue
         result, inverse = member.evaluated_get(depsgraph), member.matrix_world.inverted_safe()
         if not result.data.polygons:

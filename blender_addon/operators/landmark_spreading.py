@@ -30,7 +30,9 @@ class SHAPECORE_OT_suggest_landmarks(ObjectOperator):
 
         shape = self.editable_shape(context)
         ready = prepared(rest_mesh(shape))
-        work = partial(suggest_landmarks, ready, self.count, shape_landmarks(shape))
+        # A name that another object has would pair two places that have nothing in common.
+        reserved = names_on(context, marked_objects(context))
+        work = partial(suggest_landmarks, ready, self.count, shape_landmarks(shape), reserved)
         landmarks = yield Job(work, shapes=[shape], keep=[ready])
         place_landmarks(shape, landmarks)
         return {"landmarks": landmarks}

@@ -41,7 +41,7 @@ def _frame_range(context: Context, movers: set[Object]) -> tuple[float, float]:
     ranges += [(strip.frame_start, strip.frame_end) for track in tracks for strip in track.strips]
     if not ranges:
         return context.scene.frame_start, context.scene.frame_end
-    return min(start for start, _ in ranges), max(end for _, end in ranges)
+    return min(span[0] for span in ranges), max(span[1] for span in ranges)
 
 
 @contextmanager

@@ -34,21 +34,25 @@ def dots_of(context: Context, member: Object) -> dict[str, Dot]:
 
 def marked_objects(context: Context) -> list[Object]:
     """The view layer's objects that have had landmarks."""
-    key = context.scene.name, context.view_layer.name
-    if key not in _marked:
+    context.evaluated_depsgraph_get()  # so that changes which are pending get noticed
+    key, find = (context.scene.name, context.view_layer.name), context.blend_data.objects.get
+    if key not in _marked or not all(map(find, _marked[key])):
         _marked[key] = [
-            (member.name, member.library and member.library.filepath)
+            (member.name, member.library.filepath if member.library else None)
             for member in context.view_layer.objects
             if member.type == "MESH" and member.data.shapecore_landmarks
         ]
-    return list(filter(None, map(context.blend_data.objects.get, _marked[key])))
+    return list(map(find, _marked[key]))
 
 
-def forget_changed(_scene: Any, depsgraph: Any) -> None:
-    if _dots:
-        for update in depsgraph.updates:
-            if update.is_updated_geometry:
-                _dots.pop(update.id.original.session_uid, None)
+def forget_moved(_scene: Any, depsgraph: Any) -> None:
+    for update in depsgraph.updates if _dots else ():
+        if update.is_updated_geometry:
+            _dots.pop(update.id.original.session_uid, None)
+
+
+def forget_changed(scene: Any, depsgraph: Any) -> None:
+    forget_moved(scene, depsgraph)
     if any(map(depsgraph.id_type_updated, ("MESH", "COLLECTION", "SCENE"))):
         _marked.clear()
 

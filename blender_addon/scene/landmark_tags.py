@@ -70,7 +70,8 @@ def write_spots(data: Any, spots: Mapping[str, Spot]) -> None:
 
     from .arrays import read_positions
 
-    positions, layers = read_positions(data), []
+    positions = read_positions(data)
+    layers: list[np.ndarray] = []
     for name, spot in spots.items():
         entry = _entry(data.shapecore_landmarks, name)
         entry.vertex, entry.copy_number, entry.place = *spot, positions[spot.vertex]

@@ -1,17 +1,20 @@
 """Draws landmarks in the 3D view, as coloured dots with their names."""
 
 import colorsys
-import zlib
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import blf
 import bpy
 from bpy.props import BoolProperty
-from bpy.types import Context, Object
+from bpy.types import Context
 from bpy_extras.view3d_utils import location_3d_to_region_2d, region_2d_to_vector_3d
 
-from ..scene.landmark_dots import dots_of, forget_all, forget_changed, marked_objects
+from ..scene.landmark_dots import dots_of, forget_all, forget_changed, forget_moved, marked_objects
 from ..scene.landmark_names import active_landmark
+
+Pixel = tuple[float, float]
 
 FONT, DOT = 0, "●"
 # In pixels at a UI scale of 1.
@@ -30,7 +33,7 @@ PROPERTIES = {
 }
 HANDLERS = {
     "depsgraph_update_post": forget_changed,
-    "frame_change_post": forget_changed,
+    "frame_change_post": forget_moved,
     "load_post": forget_all,
     "undo_post": forget_all,
     "redo_post": forget_all,
@@ -50,49 +53,59 @@ def unregister() -> None:
 
 def landmark_color(name: str) -> tuple[float, float, float]:
     """Equal names have equal colours, and names that differ in one letter have unlike ones."""
-    return colorsys.hsv_to_rgb(zlib.crc32(name.encode()) * 0.618034 % 1, 0.75, 1.0)
+    return colorsys.hsv_to_rgb(sum(name.encode()) * 0.618034 % 1, 0.75, 1.0)
 
 
 def _draw() -> None:
     context = bpy.context
     if not (context.scene.shapecore_show_landmarks and context.space_data.overlay.show_overlays):
         return
+    dots = list(_on_screen(context))
+    if not dots:
+        return
     active = active_landmark(context, context.view_layer.objects.active)
+    scale = context.preferences.system.ui_scale
     blf.enable(FONT, blf.SHADOW)
     blf.shadow_offset(FONT, 0, 0)
-    for member in marked_objects(context):
-        if member.visible_get(viewport=context.space_data):
-            _draw_object(context, member, active)
+    for name, (x, y), is_facing in dots:
+        size = scale * (ACTIVE_DOT_SIZE if name == active else DOT_SIZE)
+        color = (*landmark_color(name), 1.0 if is_facing or name == active else BEHIND_OPACITY)
+        _write(DOT, x - 0.46 * size, y - 0.36 * size, size, color)
+    if context.scene.shapecore_show_landmark_names:
+        labels = [(name, pixel) for name, pixel, is_facing in dots if is_facing or name == active]
+        _write_labels(sorted(labels, key=lambda label: label[0] != active), scale)
     blf.disable(FONT, blf.SHADOW)
 
 
-def _draw_object(context: Context, member: Object, active: str) -> None:
-    view, scale = (context.region, context.region_data), context.preferences.system.ui_scale
-    turn = member.matrix_world.to_3x3().inverted_safe().transposed()
-    for name, dot in dots_of(context, member).items():
-        pixel = location_3d_to_region_2d(*view, member.matrix_world @ dot.position)
-        if pixel is None:
-            continue
-        facing = (turn @ dot.normal).normalized().dot(region_2d_to_vector_3d(*view, pixel))
-        is_clear = facing < PAST_OUTLINE or name == active
-        opacity = 1.0 if is_clear else BEHIND_OPACITY
-        size = scale * (ACTIVE_DOT_SIZE if name == active else DOT_SIZE)
-        blf.shadow(FONT, 6, 0, 0, 0, opacity)
-        _write(
-            DOT,
-            pixel.x - 0.46 * size,
-            pixel.y - 0.36 * size,
-            size,
-            (*landmark_color(name), opacity),
-        )
-        if is_clear and context.scene.shapecore_show_landmark_names:
-            _write(
-                name, pixel.x + 0.6 * size, pixel.y - 4 * scale, LABEL_SIZE * scale, (1, 1, 1, 1)
-            )
+def _on_screen(context: Context) -> Iterator[tuple[str, Pixel, bool]]:
+    """Each landmark's name and pixel, and whether its surface faces the viewer."""
+    view = context.region, context.region_data
+    for member in marked_objects(context):
+        if member.visible_get(viewport=context.space_data):  # type: ignore[arg-type]
+            turn = member.matrix_world.to_3x3().inverted_safe().transposed()
+            for name, dot in dots_of(context, member).items():
+                if pixel := location_3d_to_region_2d(*view, member.matrix_world @ dot.position):
+                    sight = region_2d_to_vector_3d(*view, pixel)
+                    is_facing = (turn @ dot.normal).normalized().dot(sight) < PAST_OUTLINE
+                    yield name, (pixel.x, pixel.y), is_facing
+
+
+def _write_labels(labels: list[tuple[str, Pixel]], scale: float) -> None:
+    """A label that would overlap an earlier one is left out, until the artist zooms in."""
+    size, taken = LABEL_SIZE * scale, set[tuple[int, int]]()
+    blf.size(FONT, size)
+    for name, (x, y) in labels:
+        left, right = x + 0.9 * size, x + 0.9 * size + blf.dimensions(FONT, name)[0]
+        rows = range(int(2 * y / size), int(2 * y / size) + 2)
+        cells = set(product(range(int(left / size), int(right / size) + 1), rows))
+        if taken.isdisjoint(cells):
+            taken |= cells
+            _write(name, left, y - 0.36 * size, size, (1, 1, 1, 1))
 
 
 def _write(text: str, x: float, y: float, size: float, color: tuple[float, ...]) -> None:
     blf.size(FONT, size)
+    blf.shadow(FONT, 6, 0, 0, 0, color[3])
     blf.color(FONT, *color)
     blf.position(FONT, x, y, 0)
     blf.draw(FONT, text)

@@ -66,7 +66,7 @@ class SHAPECORE_UL_landmarks(bpy.types.UIList):
         entries, present = getattr(data, field), dots_of(context, context.view_layer.objects.active)
         wanted = self.filter_name.lower().strip("*")
         shown = [entry.name in present and wanted in entry.name.lower() for entry in entries]
-        by_name = (
+        by_name: Any = (
             bpy.types.UI_UL_list.sort_items_by_name(entries) if self.use_filter_sort_alpha else []
         )
         return [self.bitflag_filter_item * flag for flag in shown], by_name
@@ -121,7 +121,7 @@ def _draw_list(layout: UILayout, context: Context, member: Object) -> None:
         "shapecore_landmarks",
         data,
         "shapecore_landmark_index",
-        rows=4,
+        rows=5,
     )
     side = row.column(align=True)
     button(side, "shapecore.add_landmark", text="", icon="ADD")
@@ -140,4 +140,5 @@ def _partner(context: Context) -> Object | None:
     others = [
         holder for holder in (source, *targets) if holder != context.view_layer.objects.active
     ]
-    return others[0] if len(others) == 1 and getattr(others[0], "type", "") == "MESH" else None
+    other = others[0] if len(others) == 1 else None
+    return other if isinstance(other, Object) and other.type == "MESH" else None

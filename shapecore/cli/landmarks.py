@@ -33,6 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     import shapecore
     from shapecore.files.tables import write_landmarks
     from shapecore.landmarks import carry_landmarks, suggest_landmarks
+    from shapecore.landmarks.poses import require_on_mesh
     from shapecore.spectral.prepared import as_prepared
 
     files = mesh_files(arguments.meshes)
@@ -42,13 +43,16 @@ def run(arguments: argparse.Namespace) -> None:
         name: as_prepared(shapecore.load_mesh(file))
         for name, file in zip(placed, files, strict=True)
     }
+    for name, marks in placed.items():
+        require_on_mesh(marks, meshes[name].mesh, name)
     model = arguments.model and shapecore.DescriptorModel.load(arguments.model)
     fullest = max(placed, key=lambda name: len(placed[name]))
     source, marks = meshes.pop(fullest), placed.pop(fullest)
     with progress_bar() as progress:
         if arguments.count is not None or not marks:
             count = DEFAULT_COUNT if arguments.count is None else arguments.count
-            marks = marks | suggest_landmarks(source, count, marks, stage(progress, 0, 0.2))
+            used = {name for others in placed.values() for name in others}
+            marks = marks | suggest_landmarks(source, count, marks, used, stage(progress, 0, 0.2))
         results = carry_landmarks(
             source, marks, [*meshes.values()], [*placed.values()], model, stage(progress, 0.2, 1)
         )

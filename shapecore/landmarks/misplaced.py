@@ -35,7 +35,9 @@ def _strayed(poses: MarkedPoses) -> np.ndarray:
     neighbours, distances = _neighbour_distances(poses)
     while True:
         unknown = strayed | ~poses.present
-        known = np.ma.masked_array(distances, unknown[:, :, None] | unknown[:, neighbours])
+        known: np.ma.MaskedArray = np.ma.masked_array(
+            distances, unknown[:, :, None] | unknown[:, neighbours]
+        )
         usual = np.ma.median(known, axis=0)
         # The median of two lies halfway, and hides half of their difference.
         changes = np.abs(known - usual) * np.where(known.count(axis=0) == 2, 2, 1)

@@ -26,6 +26,6 @@ def twin_name(name: str) -> str | None:
 
 def twin_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
     """The positions in `names` of each two that are mirror twins, once."""
-    position = {name: at for at, name in enumerate(names)}
-    twins = (position.get(twin_name(name) or "", -1) for name in names)
+    position: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+    twins = (position.get(twin_name(name), -1) for name in names)
     return [(at, twin) for at, twin in enumerate(twins) if twin > at]

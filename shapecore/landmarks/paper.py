@@ -58,9 +58,9 @@ def paper_match(
     describe = (
         model.describe_surface if model else partial(raw_descriptors, raw_set=_raw_set(curvature))
     )
-    bases = ends[0].basis(), ends[1].basis()
+    bases, functions = (ends[0].basis(), ends[1].basis()), (describe(ends[0]), describe(ends[1]))
     with one_blas_thread():
-        matrix = functional_map(*bases, *map(describe, ends), commutativity=commutativity)
+        matrix = functional_map(*bases, *functions, commutativity=commutativity)
         cells = point_map(matrix, *bases)[ends[1].surface.cell_of_vertex]
     faces, barycentric = places_on_mesh(ends[0])
     return Correspondence(

@@ -1,5 +1,6 @@
 """Well-spread landmarks for a mesh that has none, or too few."""
 
+from collections.abc import Collection
 from itertools import count as numbers
 
 import numpy as np
@@ -22,12 +23,14 @@ def suggest_landmarks(
     mesh: AnyMesh,
     count: int = 40,
     existing: Landmarks | None = None,
+    reserved: Collection[str] = (),
     progress: Progress | None = None,
 ) -> dict[str, int]:
     """`count` new landmarks, or one more to complete a pair: extremities first, then the gaps.
 
     They keep away from the `existing` ones. If the shape has two sides they come as twins, such
-    as "point_01.L" and "point_01.R", and .L is the side that lies further along x.
+    as "p01.L" and "p01.R", and .L is the side that lies further along x. No name is one of the
+    `reserved`, which are those in use on other meshes.
     """
     if not isinstance(count, int | np.integer) or not 0 < count <= MOST_LANDMARKS:
         raise LandmarkError(f"Ask for 1 to {MOST_LANDMARKS} landmarks, not {count}.")
@@ -37,8 +40,8 @@ def suggest_landmarks(
     groups = _spread(ready, twins, count, list(existing.values()))
 
     pairs = iter(left_first(ready.surface, [group for group in groups if len(group) == 2]))
-    used = {name.partition(".")[0] for name in existing}
-    stems = (stem for number in numbers(1) if (stem := f"point_{number:02}") not in used)
+    used = {name.partition(".")[0] for name in (*existing, *reserved)}
+    stems = (stem for number in numbers(1) if (stem := f"p{number:02}") not in used)
     landmarks = {}
     for group, stem in zip(groups, stems, strict=False):
         if len(group) == 2:

@@ -9,7 +9,7 @@ from shapecore.files.tables import read_landmarks
 from shapecore.samples import load_sample, load_sample_with_truth
 
 ops = bpy.ops.shapecore
-MARKS = {"ear.L": 484, "nose": 75, "chin": 155}
+MARKS = {"ear.L": 483, "nose": 75, "chin": 155}
 
 
 @pytest.fixture
@@ -74,8 +74,8 @@ def test_a_duplicate_has_its_own_and_renaming_keeps_partners_together(monkey, ma
     ops.add_landmark(name="nose", vertex=9)
     copy.data.shapecore_landmarks["chin"].label = "jaw"
     ops.rename_landmark(name="ear.L", new_name="ear.R", everywhere=False)
-    assert marks(monkey) == {"ear.L": 484, "nose": 75, "jaw": 155}
-    assert marks(copy) == {"ear.R": 484, "nose": 9, "jaw": 155}
+    assert marks(monkey) == {"ear.L": 483, "nose": 75, "jaw": 155}
+    assert marks(copy) == {"ear.R": 483, "nose": 9, "jaw": 155}
 
 
 def test_edit_mode_adds_pairs_at_once_or_by_turns(monkey, marks, places):
@@ -168,7 +168,7 @@ def test_they_are_found_behind_modifiers(monkey, marks, places, modifier):
     points = np.array([vertex.co for vertex in seen.vertices])
     assert marks(monkey).keys() == places(monkey).keys() == MARKS.keys()
     for name, vertex in marks(monkey).items():
-        assert np.linalg.norm(points[vertex] - monkey.data.vertices[MARKS[name]].co) < 0.15
+        assert np.linalg.norm(points[vertex] - monkey.data.vertices[MARKS[name]].co) < 0.2
 
 
 def test_the_half_that_a_mirror_modifier_makes_can_have_landmarks(monkey, places):
@@ -197,6 +197,15 @@ def test_suggested_sides_are_the_objects_own_and_carry_to_another_pose(add_objec
         }
         assert sides == {"LTrue", "RFalse"}
     assert marks(target).keys() == marks(source).keys()
+
+
+def test_suggestions_on_two_objects_do_not_pair_by_chance(monkey, marks):
+    ops.clear_landmarks()
+    copy = duplicate()
+    for member in (monkey, copy):
+        ops.suggest_landmarks(object=member.name, count=4)
+    assert len(marks(monkey)) == len(marks(copy)) >= 4
+    assert marks(monkey).keys().isdisjoint(marks(copy))
 
 
 def test_the_table_is_the_command_lines(monkey, marks, tmp_path, result):

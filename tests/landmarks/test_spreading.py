@@ -42,7 +42,7 @@ def test_a_mesh_with_few_vertices_gets_each_at_most_once():
 
 def test_a_symmetric_mesh_is_mirrored_exactly_however_it_is_turned(cats):
     cat = cats[0]
-    turned = Mesh(Rotation.random(random_state=0).apply(cat.mesh.vertices) + 5, cat.mesh.faces)
+    turned = Mesh(Rotation.random(random_state=0).apply(cat.mesh.vertices + 5), cat.mesh.faces)
     np.testing.assert_array_equal(
         cat.mesh.vertices[find_mirror(turned).twins], cat.mesh.vertices * FLIP
     )
