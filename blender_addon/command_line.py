@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,18 @@ _handles: list[Any] = []
 
 
 def register() -> None:
-    _handles.append(bpy.utils.register_cli_command("shapecore", main))
+    _handles.append(bpy.utils.register_cli_command("shapecore", _command))
 
 
 def unregister() -> None:
     bpy.utils.unregister_cli_command(_handles.pop())
+
+
+def _command(words: list[str]) -> int:
+    """Blender prints its own messages from C, up to its exit, so we take stdout away from it."""
+    with os.fdopen(os.dup(1), "w", encoding="utf-8") as output, redirect_stdout(output):
+        os.dup2(2, 1)
+        return main(words)
 
 
 def main(words: list[str]) -> int:
@@ -36,7 +43,7 @@ def main(words: list[str]) -> int:
         return int(stop.code or 0)
     as_json, status = options.pop("json"), 0
     try:
-        with _blender_talks_to_stderr():
+        with redirect_stdout(sys.stderr):
             report = _run(**options)
     except (RuntimeError, ShapeCoreError) as problem:
         report, status = {"error": str(problem).removeprefix("Error: ").strip()}, FAILED
@@ -45,12 +52,13 @@ def main(words: list[str]) -> int:
         print(json.dumps(report))
     elif not status:
         print(*_outline(report), sep="\n")
-    sys.stdout.flush()
     return status
 
 
 def _run(operator: Any, save_as: Path | None, in_place: bool, **properties: Any) -> dict[str, Any]:
     opened = Path(bpy.data.filepath) if bpy.data.filepath else None
+    if save_as and save_as.suffix.lower() != ".blend":
+        save_as = Path(f"{save_as}.blend")
     if in_place and opened is None:
         raise ShapeCoreError("No file is open, so there is none to save in place. Use --save-as.")
     if save_as and opened and save_as.exists() and save_as.samefile(opened):
@@ -63,6 +71,8 @@ def _run(operator: Any, save_as: Path | None, in_place: bool, **properties: Any)
     if path := opened if in_place else save_as:
         bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()), copy=True)
         report["saved"] = str(path)
+    else:
+        print("shapecore: The .blend was not saved. --save-as or --in-place keeps any changes.")
     return report
 
 
@@ -75,6 +85,8 @@ def _parser() -> argparse.ArgumentParser:
     for name in dir(bpy.ops.shapecore):
         operator = getattr(bpy.ops.shapecore, name)
         about = operator.get_rna_type()
+        if not hasattr(getattr(bpy.types, about.identifier), "execute"):  # it needs a mouse
+            continue
         command = commands.add_parser(
             name.replace("_", "-"),
             aliases=ALIASES.get(name, []),
@@ -129,18 +141,4 @@ def _outline(report: dict[str, Any], indent: str = "") -> Iterator[str]:
             for row in rows:
                 yield from _outline(row, indent + "  ")
         elif value not in (None, "", [], {}):
-            yield f"{indent}{key}: {value}"
-
-
-@contextmanager
-def _blender_talks_to_stderr() -> Iterator[None]:
-    """Blender prints its own reports from C, and they must not mix with ours."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
+            yield f"{indent}{key}: {round(value, 3) if isinstance(value, float) else value}"

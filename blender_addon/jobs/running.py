@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
+from shapecore.errors import ShapeCoreError
+
 from . import prepared
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ def start(job: Job) -> Child:
     from .child import Child
 
     global child, _timer
+    if child is not None:
+        raise ShapeCoreError("ShapeCore is still busy. Wait for it, or press Esc to cancel.")
     child = Child(job)
     _timer = bpy.context.window_manager.event_timer_add(POLL_SECONDS, window=bpy.context.window)
     return child

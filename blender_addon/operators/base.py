@@ -52,10 +52,7 @@ class ShapeCoreOperator(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if running.child is not None:
-            reason: str | None = "ShapeCore is busy. Wait, or press Esc to cancel"
-        else:
-            reason = cls.obstacle(context) if in_sidebar(context) else None
+        reason = cls.obstacle(context) if in_sidebar(context) else None
         if reason:
             cls.poll_message_set(reason)
         return not reason
@@ -111,6 +108,7 @@ class ShapeCoreOperator(bpy.types.Operator):
                 job = self._steps.send(_checked_result(ended) if ended else None)
                 while job.is_brief or not self._may_wait:
                     job = self._steps.send(_result_here(job))
+            self._child = running.start(job)
         except StopIteration:
             _redraw(context, ("UI", "WINDOW"))
             return {"FINISHED"}
@@ -118,7 +116,6 @@ class ShapeCoreOperator(bpy.types.Operator):
             self.report({"ERROR"}, str(problem))
             _redraw(context)
             return {"FINISHED"} if isinstance(problem, ShownError) else {"CANCELLED"}
-        self._child = running.start(job)
         return {"RUNNING_MODAL"}
 
 

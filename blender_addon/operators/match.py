@@ -37,7 +37,7 @@ class MatchOperator(PairOperator):
         doubtful = [match for match in matches if not match.found.trusted]
         for match in doubtful:
             self.report({"WARNING"}, f"Check '{match.target.name}'. {match.found.reason}")
-        if not doubtful:
+        if not doubtful and not all(match.is_reused for match in matches):
             names = ", ".join(f"'{match.target.name}'" for match in matches)
             self.report({"INFO"}, f"Matched {names} to '{matches[0].source.name}'")
 
@@ -72,6 +72,11 @@ class SHAPECORE_OT_next_match(MatchOperator):
     def wanted(self, stored: Variant) -> Variant:
         mirrored, candidate = stored
         return mirrored, candidate + 1
+
+    def _tell(self, matches: list[Match]) -> None:
+        super()._tell(matches)
+        if not any(match.candidate for match in matches):
+            self.report({"INFO"}, "There are no more to try, so this is the best match again")
 
 
 class SHAPECORE_OT_mirror_match(MatchOperator):

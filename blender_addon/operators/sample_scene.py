@@ -30,6 +30,6 @@ class SHAPECORE_OT_add_sample_scene(ShapeCoreOperator):
             view.view_perspective = "ORTHO"
             view.view_rotation = Euler((math.radians(85), 0, 0)).to_quaternion()
             # Off centre, since the sidebar covers the right of the view.
-            view.view_location = 0.3 * size, 0, 0.05 * size
-            view.view_distance = 2.3 * size
+            view.view_location = 0.35 * size, 0, 0.05 * size
+            view.view_distance = 2.45 * size
         return {"scene": window.scene.name, "source": source.name, "target": target.name}

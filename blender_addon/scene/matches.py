@@ -21,6 +21,13 @@ if TYPE_CHECKING:
     from .shapes import Shape
 
 RECORD = "match"
+FIELDS = {
+    **dict.fromkeys(("source", "reason", "poses"), str),
+    **dict.fromkeys(("trusted", "mirrored"), bool),
+    "confidence": float,
+    "candidate": int,
+    "sizes": dict,
+}
 CORRESPONDENCE, CONFIDENCE = "Correspondence", "Confidence"
 
 PAINTS = (
@@ -86,7 +93,7 @@ def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -
     """The match kept on the target, unless the meshes, landmarks or model have changed since."""
     from shapecore.transfer.correspondence import Correspondence
 
-    summary = stored_summary(target.holder, RECORD) or {}
+    summary = stored_summary(target.holder, RECORD, **FIELDS) or {}
     if (summary.get("meshes"), summary.get("guidance")) != (_meshes(source, target), guidance):
         return None
     # Lining the two up is a cure for a doubtful match, unless the artist chose that match.
@@ -103,8 +110,8 @@ def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -
 
 def match_summary(source: Holder, target: Holder) -> dict[str, Any] | None:
     """The report of the match kept for this pair, without reading any mesh."""
-    summary = stored_summary(target, RECORD)
-    return summary if summary and summary.get("source") == source.name else None
+    summary = stored_summary(target, RECORD, **FIELDS)
+    return summary if summary and summary["source"] == source.name else None
 
 
 def looks_stale(summary: dict[str, Any]) -> bool:

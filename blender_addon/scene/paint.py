@@ -48,7 +48,7 @@ def tint(context: Context, colors: dict[Object, Iterable[float]]) -> None:
 
 def own_layers(data: Any) -> set[str]:
     """The names of the mesh's colour attributes that are our paint."""
-    return set((stored_summary(data, PAINT) or {}).get("layers", {}).values())
+    return set((_paint_record(data) or {}).get("layers", {}).values())
 
 
 def is_showing_paint(context: Context) -> bool:
@@ -61,7 +61,7 @@ def clear_paint(context: Context) -> None:
         if data.is_editable:
             remove_paint(data)
     for member in bpy.data.objects:
-        if member.is_editable and (before := stored_summary(member, TINT)):
+        if member.is_editable and (before := stored_summary(member, TINT, color=list)):
             member.color = before["color"]
             forget(member, TINT)
     for screen in bpy.data.screens:
@@ -77,7 +77,7 @@ def clear_paint(context: Context) -> None:
 
 def remove_paint(data: Any) -> None:
     """Removes our colours from one mesh, and makes the artist's active again."""
-    before = stored_summary(data, PAINT)
+    before = _paint_record(data)
     if before is None:
         return
     colors, ours = data.color_attributes, own_layers(data)
@@ -90,10 +90,15 @@ def remove_paint(data: Any) -> None:
     data.update()
 
 
+def _paint_record(data: Any) -> dict[str, Any] | None:
+    """Our layers' names, and the layer that was active before them."""
+    return stored_summary(data, PAINT, layers=dict, active=str)
+
+
 def _own_layer(data: Any, name: str) -> Any:
     """Our layer for `name`, made active. If the artist has taken the name, Blender numbers it."""
     colors = data.color_attributes
-    record = stored_summary(data, PAINT) or {"layers": {}, "active": ""}
+    record = _paint_record(data) or {"layers": {}, "active": ""}
     if colors.active_color_name not in own_layers(data):
         record["active"] = colors.active_color_name
     layer = colors.get(record["layers"].get(name, ""))

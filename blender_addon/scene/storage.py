@@ -38,8 +38,8 @@ def store(owner: Any, name: str, summary: dict[str, Any], data: bytes = b"") -> 
     record.data = base64.b64encode(data).decode()
 
 
-def stored_summary(owner: Any, name: str) -> dict[str, Any] | None:
-    """The record's summary, or None if there is none that this release can read."""
+def stored_summary(owner: Any, name: str, **fields: type) -> dict[str, Any] | None:
+    """The record's summary, or None unless this release can read it and it has these fields."""
     record = owner.shapecore_records.get(name)
     if record is None or record.version > VERSION:
         return None
@@ -47,7 +47,10 @@ def stored_summary(owner: Any, name: str) -> dict[str, Any] | None:
         summary = json.loads(record.summary)
     except ValueError:
         return None
-    return summary if isinstance(summary, dict) else None
+    is_whole = isinstance(summary, dict) and all(
+        isinstance(summary.get(field), kind) for field, kind in fields.items()
+    )
+    return summary if is_whole else None
 
 
 def stored_data(owner: Any, name: str) -> bytes | None:

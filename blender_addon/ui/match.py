@@ -7,6 +7,7 @@ from bpy.types import Context, UILayout
 from ..scene.choice import Holder, shown_pair
 from ..scene.matches import PAINTS, looks_stale, match_summary
 from ..scene.paint import is_showing_paint
+from .progress import draw_progress
 from .sidebar import Order, SidebarPanel, button, paragraph
 
 # Results shown at once, the doubtful ones first.
@@ -25,8 +26,9 @@ class SHAPECORE_PT_match(SidebarPanel):
 
         row = layout.row(align=True)
         row.scale_y = 1.4
-        button(row, "shapecore.match", text="Match")
-        button(row, "shapecore.transfer", text="Transfer")
+        if not draw_progress(row):
+            button(row, "shapecore.match", text="Match")
+            button(row, "shapecore.transfer", text="Transfer")
         if source and targets:
             _draw_results(layout, source, targets)
         else:
@@ -75,7 +77,8 @@ def _draw_result(layout: UILayout, summary: dict[str, Any], source: Holder, targ
         return properties
 
     if summary["trusted"]:
-        layout.label(text=f"Good match, {summary['confidence']:.0%} sure", icon="CHECKMARK")
+        sure = int(100 * summary["confidence"])  # rounded down, so that 100 means exact
+        layout.label(text=f"Good match, {sure}% sure", icon="CHECKMARK")
     else:
         layout.label(text="Check this match", icon="ERROR")
         paragraph(layout, summary["reason"])
@@ -84,8 +87,10 @@ def _draw_result(layout: UILayout, summary: dict[str, Any], source: Holder, targ
         pair_button(row, "paint_match", text=label).paint = style
     row = layout.row(align=True)
     number = f" ({summary['candidate'] + 1})" if summary["candidate"] else ""
-    pair_button(row, "next_match", text=f"Next{number}").paint = "GRADIENT"
-    pair_button(row, "mirror_match", text="Mirror", depress=summary["mirrored"]).paint = "GRADIENT"
+    pair_button(row, "next_match", text=f"Try Next{number}").paint = "GRADIENT"
+    pair_button(
+        row, "mirror_match", text="Mirrored", depress=summary["mirrored"]
+    ).paint = "GRADIENT"
     if not summary["trusted"]:
         column = layout.column(align=True)
         button(column, "shapecore.pick_landmarks", icon="RESTRICT_SELECT_OFF")

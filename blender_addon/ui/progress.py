@@ -1,31 +1,24 @@
-"""The running job's progress, at the top of the sidebar and in the status bar."""
+"""The running job's progress, in the status bar and for panels."""
 
 from typing import Any
 
-from bpy.types import Context
+from bpy.types import Context, UILayout
 
 from ..jobs import running
-from .sidebar import SidebarPanel
 
 
-class SHAPECORE_PT_progress(SidebarPanel):
-    bl_label = "Progress"
-    bl_options = {"HIDE_HEADER"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return running.child is not None
-
-    def draw(self, context: Context) -> None:
-        draw_progress(self, context)
-
-
-def draw_progress(self: Any, _context: Context) -> None:
+def draw_progress(layout: UILayout) -> bool:
+    """Draws a bar if a job is running, and says whether one is."""
     if running.child is not None:
-        bar = self.layout.row()
-        bar.ui_units_x = 12
-        bar.progress(factor=running.child.done, text=running.child.doing)
-        self.layout.label(text="Cancel", icon="EVENT_ESC")
+        layout.progress(factor=running.child.done, text=f"{running.child.doing} (Esc cancels)")
+    return running.child is not None
 
 
-MENU_ENTRIES = {"STATUSBAR_HT_header": draw_progress}
+def _draw_status(header: Any, _context: Context) -> None:
+    if running.child is not None:
+        row = header.layout.row()
+        row.ui_units_x = 16
+        draw_progress(row)
+
+
+MENU_ENTRIES = {"STATUSBAR_HT_header": _draw_status}

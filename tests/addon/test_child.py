@@ -49,9 +49,9 @@ def test_a_crash_is_reported_with_its_cause(start):
 @pytest.mark.skipif(os.name != "posix", reason="process groups")
 def test_opening_a_file_leaves_no_process_and_no_files(start):
     child = start(partial(shapecore.prepare, load_sample("cat_rest")))
-    assert not bpy.ops.shapecore.clear_paint.poll()
+    with pytest.raises(shapecore.ShapeCoreError, match="still busy"):
+        start(partial(shapecore.prepare, load_sample("cat_walk")))
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    assert bpy.ops.shapecore.clear_paint.poll()
     with pytest.raises(ProcessLookupError):
         os.killpg(child._process.pid, 0)
     assert not list(Path(bpy.app.tempdir).glob("shapecore-*"))

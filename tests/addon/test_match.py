@@ -112,6 +112,8 @@ def test_a_damaged_match_is_made_again(twins, is_reused):
     record = twins[1].shapecore_records["match"]
     record.data = record.data[:400]
     assert not is_reused()
+    record.summary = record.summary.replace('"trusted"', '"rusted"')
+    assert not is_reused()
 
 
 def test_the_selection_gives_one_source_for_many_targets_prepared_once(twins, result, monkeypatch):
@@ -131,7 +133,10 @@ def test_the_selection_gives_one_source_for_many_targets_prepared_once(twins, re
     bpy.ops.shapecore.match()
     assert [match["target"] for match in result()["matches"]] == ["Target", "Target.001"]
     np.testing.assert_allclose(colors(other)[::-1], colors(source), atol=0.02)
-    bpy.ops.shapecore.mirror_match()
+    for member, vertex in ((source, 0), (target, 506)):
+        bpy.ops.shapecore.add_landmark(object=member.name, name="eye", vertex=vertex)
+    bpy.ops.shapecore.match()
+    assert [match["reused"] for match in result()["matches"]] == [False, True]
     assert len(welded) == len(set(welded))
 
 
@@ -177,3 +182,34 @@ def test_the_sample_scene_is_new_and_ready_for_one_click(result):
     assert target.data.materials.keys() == ["Fur"]
     assert target.data.color_attributes.active_color_name == "Fur"
     assert "Well Fed" in target.data.shape_keys.key_blocks
+
+
+def test_a_file_from_the_first_release_gives_its_match_and_clears_its_paint(
+    project_root, is_reused
+):
+    bpy.ops.wm.open_mainfile(filepath=str(project_root / "tests/stored/records-1.blend"))
+    source, target = bpy.data.objects["Source"], bpy.data.objects["Target"]
+    bpy.ops.shapecore.clear_paint()
+    assert not target.data.color_attributes
+    assert is_reused()
+    np.testing.assert_allclose(colors(target), colors(source), atol=0.02)
+
+
+SQUARE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [5, 5, 5]], float)
+AWKWARD = {
+    "one triangle": (SQUARE[:3], [[0, 1, 2]]),
+    "a sheet and an unused vertex": (SQUARE, [[0, 1, 2, 3]]),
+    "repeated and flat faces": (
+        SQUARE[[0, 1, 2, 3, 0]],
+        [[0, 1, 2], [0, 1, 2], [0, 2, 3], [0, 4, 1]],
+    ),
+    "tiny": (1e-6 * SQUARE, [[0, 1, 2, 3], [0, 4, 1]]),
+    "huge and far": (1e6 * (SQUARE + 10), [[0, 1, 2, 3], [0, 4, 1]]),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_an_awkward_mesh_gets_real_colours(add_object, name):
+    pair = [add_object(side, Mesh(*AWKWARD[name])) for side in ("Source", "Target")]
+    bpy.ops.shapecore.match(**PAIR)
+    assert all(np.isfinite(colors(member)).all() for member in pair)

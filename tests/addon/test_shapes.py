@@ -124,5 +124,6 @@ def test_what_is_no_surface_is_named(read):
         read(bpy.context.object)
     monkey = add_monkey()
     monkey.data.attributes["position"].data.foreach_set("vector", np.full(507 * 3, np.nan, "f"))
+    monkey.data.update()
     with pytest.raises(ShapeCoreError, match="'Monkey': Vertex 0"):
         read(monkey)
