@@ -3,83 +3,103 @@
 Each coarse node may sit at any frame of the fixed shape. It pays for how unlike the two patches
 look and for tearing away from its parent in a spanning tree, and dynamic programming finds the
 cheapest layouts exactly. Only rotations are tried, so left and right cannot swap; and only the
-moving shape's connectivity is used, so limbs may be fused on the fixed one.
+moving shape's connectivity is relied on, so limbs may be fused on the fixed one.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
+from shapecore.matching.functional import nearest_rows
 from shapecore.matching.levels import Shape
-from shapecore.matching.patches import TURNS, Patches
+from shapecore.matching.patches import TURNS, patches_of
+from shapecore.surface import geometry
 from shapecore.surface.motions import motions_between, moved
 
-# Frames that each node considers, the most alike first.
-OPTIONS = 700
-# Costs of a gap between neighbours (squared length) and of a turn between them (squared chord).
-GAP_COST = 400.0
+# Frames that each node considers, the most alike first. Time grows with its square.
+OPTIONS = 900
+# What neighbours pay for the square of: a gap, a turn, and a jump along the fixed surface.
+GAP_COST = 200.0
 TURN_COST = 0.6
-WORST_JOINT = 8.0
-UNLIKE = 1.0
-LIKENESS = 1.0
+JUMP_COST = 20.0
+# Places of the root that are followed up, and the mean distance at which two layouts differ.
 ROOTS = 150
 DISTINCT = 0.1
 
 
-def patch_costs(moving: Shape, mine: Patches, theirs: Patches) -> np.ndarray:
-    """(nodes, fixed points, turns) how unlike each node's patch is from each view."""
-    views = mine.views[moving.to_coarse.samples, 0]
-    others = theirs.views.reshape(-1, views.shape[1])
-    apart = (views**2).sum(1)[:, None] + (others**2).sum(1) - 2 * views @ others.T
-    return LIKENESS * np.log1p(np.maximum(apart, 0) / UNLIKE).reshape(len(views), -1, TURNS)
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Each coarse node's own motion, and the medium point of the fixed shape that it lands on."""
+
+    motions: np.ndarray
+    landed: np.ndarray
 
 
-def layouts(
-    moving: Shape, mine: Patches, theirs: Patches, costs: np.ndarray, count: int, root: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Up to `count` unlike layouts, cheapest first: each node's motion and fixed point."""
+def layouts(moving: Shape, fixed: Shape, prior: np.ndarray, count: int) -> list[Layout]:
+    """Up to `count` unlike layouts, cheapest first. `prior` is (nodes, fixed medium points)."""
     nodes, samples = moving.coarse, moving.to_coarse.samples
-    costs = costs.reshape(len(nodes), -1) * (nodes.weights / nodes.weights.mean())[:, None] ** 0.5
+    mine, theirs = moving.remembered(patches_of), fixed.remembered(patches_of)
+    views, others = mine.views[samples, 0], theirs.views.reshape(-1, mine.views.shape[2])
+    unlike = (
+        geometry.dot(views, views)[:, None] + geometry.dot(others, others) - 2 * views @ others.T
+    )
+    costs = np.log1p(np.maximum(unlike, 0)) + np.repeat(prior.astype(np.float32), TURNS, axis=1)
+    costs *= np.sqrt(nodes.weights / nodes.weights.mean())[:, None]
     kept = min(OPTIONS, costs.shape[1])
     options = np.argpartition(costs, kept - 1, axis=1)[:, :kept]
-    totals = np.take_along_axis(costs, options, axis=1).astype(np.float32)
-    frames = theirs.frames.reshape(-1, 3, 3).astype(np.float32)
-    inverses = mine.frames[samples, 0].transpose(0, 2, 1).astype(np.float32)
-    origins, goals = mine.origins[samples].astype(np.float32), theirs.origins.astype(np.float32)
-    rotations = inverses[:, None] @ frames[options]
-    motions = motions_between(origins[:, None], goals[options // TURNS], rotations)
+    landed = options // TURNS
 
+    # A node's rotation takes its own first frame to the frame that it stands on.
+    rotations = (
+        mine.frames[samples, :1].transpose(0, 1, 3, 2) @ theirs.frames.reshape(-1, 3, 3)[options]
+    )
+    origins = mine.origins[samples]
+    motions = motions_between(origins[:, None], theirs.origins[landed], rotations)
+    chart = (JUMP_COST**0.5 * fixed.medium.chart).astype(np.float32)
+    bearings = np.concatenate(
+        [TURN_COST**0.5 * rotations.reshape(-1, kept, 9), chart[landed]], axis=2
+    )
+
+    root = int(moving.medium.remoteness[samples].argmin())
     depths, parents = dijkstra(nodes.net.lengths, indices=root, return_predecessors=True)
     outward = np.argsort(depths, kind="stable")[1:]
-    choices = np.empty((len(nodes), kept), np.intp)
-    ones = np.ones((kept, 1), np.float32)
+    totals, choices = np.take_along_axis(costs, options, axis=1), np.empty_like(options)
     for node in outward[::-1]:
         parent = parents[node]
         hinge = (origins[node] + origins[parent]) / 2
         above, below = (
-            np.c_[
-                GAP_COST**0.5 * moved(hinge, motions[i]),
-                TURN_COST**0.5 * rotations[i].reshape(-1, 9),
-            ]
+            np.concatenate([GAP_COST**0.5 * moved(hinge, motions[i]), bearings[i]], axis=1)
             for i in (parent, node)
         )
-        own = totals[node] + (below**2).sum(1)
-        table = np.c_[above, ones] @ np.c_[-2 * below, own].T
-        best = table.argmin(axis=1)
-        joined = table[np.arange(kept), best] + (above**2).sum(1)
-        torn = totals[node].min() + WORST_JOINT
-        choices[node] = np.where(joined < torn, best, totals[node].argmin())
-        totals[parent] += np.minimum(joined, torn)
+        choices[node], cheapest = _cheapest_partners(above, below, totals[node])
+        totals[parent] += cheapest
 
     picks = np.empty((len(nodes), min(ROOTS, kept)), np.intp)
     picks[root] = np.argsort(totals[root])[: picks.shape[1]]
     for node in outward:
         picks[node] = choices[node, picks[parents[node]]]
-    rows = np.arange(len(nodes))
-    landed = options[rows, picks.T] // TURNS
-    looks = np.concatenate([goals[landed], 0.1 * rotations[rows, picks.T][:, :, 0]], axis=2)
-    found, left = [], np.arange(len(landed))
-    while len(left) and len(found) < count:
-        found.append((motions[rows, picks[:, left[0]]].astype(float), landed[left[0]]))
-        apart = np.linalg.norm(looks[left] - looks[left[0]], axis=2) @ nodes.weights
-        left = left[apart > DISTINCT]
-    return found
+    every = np.arange(len(nodes))
+    found = [Layout(motions[every, row].astype(float), landed[every, row]) for row in picks.T]
+    looks = np.concatenate(
+        [theirs.origins[landed[every, picks.T]], 0.1 * rotations[every, picks.T, 0]], axis=2
+    )
+    return [found[i] for i in _distinct(looks, nodes.weights / nodes.weights.sum(), count)]
+
+
+def _cheapest_partners(
+    above: np.ndarray, below: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row above, the row below with the least cost plus squared distance, and that sum."""
+    best = nearest_rows(above, below, costs)
+    apart = above - below.take(best, axis=0)
+    return best, costs[best] + geometry.dot(apart, apart)
+
+
+def _distinct(looks: np.ndarray, weights: np.ndarray, count: int) -> list[int]:
+    chosen: list[int] = []
+    left = np.arange(len(looks))
+    while len(left) and len(chosen) < count:
+        chosen.append(left[0])
+        left = left[geometry.length(looks[left] - looks[left[0]]) @ weights > DISTINCT]
+    return chosen

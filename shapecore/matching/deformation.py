@@ -112,13 +112,13 @@ class DeformationGraph:
             turns, turns
         )
 
-    def strains(self, motions: np.ndarray) -> np.ndarray:
-        """(edges,) how far each edge is from rigid: about its stretch, or its bend in radians."""
-        return np.sqrt(self._firmness * self._squared_strains(*self._hinge_states(motions)[1:]))
-
-    def node_means(self, edge_values: np.ndarray) -> np.ndarray:
-        """For each node, the mean of the values on its edges."""
-        return self._ends @ edge_values / np.maximum(np.diff(self._ends.indptr), 1)
+    def strains(self, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each edge: how far it is from rigid, and its bend alone in radians."""
+        _, gaps, turns = self._hinge_states(motions)
+        firmness = np.sqrt(self._firmness)
+        return firmness * np.sqrt(self._squared_strains(gaps, turns)), firmness * geometry.length(
+            turns
+        )
 
     def step(
         self, motions: np.ndarray, hessians: np.ndarray, pulls: np.ndarray, elasticity: Elasticity

@@ -21,6 +21,8 @@ from shapecore.surface.motions import moved, turned
 NORMAL_LENGTH = 0.04
 # The share of a partner's pull that acts along the surface; more slows the sliding into place.
 GRIP = 0.02
+# What a difference on the chart counts as distance.
+GUIDE = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,15 +57,28 @@ class Contact:
     misfits: np.ndarray  # (n + m,) squared, over position and normal
 
 
-def contact(graph: DeformationGraph, motions: np.ndarray, fixed: Level) -> Contact:
-    """How the shape that `graph` carries, posed by `motions`, meets `fixed`."""
-    level, carried = graph.level, graph.carried(motions)
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What a deformation is fitted to."""
+
+    fixed: Level
+    # Chart places on the moving and the fixed points, that keep limbs apart where they touch.
+    guides: tuple[np.ndarray, np.ndarray]
+    pins: Pins
+    cover: float = 1.0  # 0 if the moving shape is only a part of the fixed one
+
+
+def contact(graph: DeformationGraph, motions: np.ndarray, goal: Goal) -> Contact:
+    """How the shape that `graph` carries, posed by `motions`, meets its goal."""
+    level, fixed, carried = graph.level, goal.fixed, graph.carried(motions)
     places, normals = moved(level.points, carried), turned(level.normals, carried)
-    here = np.concatenate([places, NORMAL_LENGTH * normals], axis=1)
-    there = np.concatenate([fixed.points, NORMAL_LENGTH * fixed.normals], axis=1)
+    here = np.concatenate([places, NORMAL_LENGTH * normals, GUIDE * goal.guides[0]], axis=1)
+    there = np.concatenate(
+        [fixed.points, NORMAL_LENGTH * fixed.normals, GUIDE * goal.guides[1]], axis=1
+    )
     mine = np.concatenate([np.arange(len(here)), nearest_rows(there, here)])
     theirs = np.concatenate([nearest_rows(here, there), np.arange(len(there))])
-    here, there = here.take(mine, axis=0), there.take(theirs, axis=0)
+    here, there = here[mine, :6], there[theirs, :6]
     apart = there - here
     offsets, between = apart[:, :3], (here[:, 3:] + there[:, 3:]) / (2 * NORMAL_LENGTH)
     slack = max(level.spacing, fixed.spacing) ** 2 / 2
@@ -76,14 +91,14 @@ def contact(graph: DeformationGraph, motions: np.ndarray, fixed: Level) -> Conta
 def fitted(
     graph: DeformationGraph,
     motions: np.ndarray,
-    fixed: Level,
+    goal: Goal,
     stage: Stage,
-    pins: Pins | None = None,
 ) -> np.ndarray:
     """`motions` after iterating closest points, in both directions."""
-    areas = np.concatenate([graph.level.weights, fixed.weights]) / 2
+    areas = np.concatenate([graph.level.weights, goal.cover * goal.fixed.weights]) / 2
+    pins = goal.pins
     for reach in np.geomspace(stage.first_reach, stage.last_reach, stage.steps):
-        met = contact(graph, motions, fixed)
+        met = contact(graph, motions, goal)
         weights = areas / (1 + met.misfits / reach**2)
         # Point to plane, unless the partner lies beyond an end or a rim.
         loose = met.overhangs / (geometry.dot(met.offsets, met.offsets) + 1e-12)
@@ -94,10 +109,9 @@ def fitted(
         columns = np.column_stack([forces, planes[:, None] * met.normals, planes, springs])
         layout = np.ones(len(areas)), met.moving, np.arange(len(areas) + 1)
         sums = scipy.sparse.csc_matrix(layout, (len(met.places), len(areas))) @ columns
-        if pins is not None:
-            tugs = pins.weights[:, None] * (pins.goals - met.places[pins.points])
-            np.add.at(sums[:, :3], pins.points, tugs)
-            np.add.at(sums[:, 7], pins.points, pins.weights)
+        tugs = pins.weights[:, None] * (pins.goals - met.places[pins.points])
+        np.add.at(sums[:, :3], pins.points, tugs)
+        np.add.at(sums[:, 7], pins.points, pins.weights)
         hessians = plane_hessians(met.places, sums[:, 3:6] / np.sqrt(sums[:, 6:7] + 1e-30))
         hessians += sums[:, 7:] * spring_hessians(met.places)
         motions = graph.step(motions, hessians, wrenches(met.places, sums[:, :3]), stage.elasticity)

@@ -10,14 +10,20 @@ import numpy as np
 
 from shapecore.spectral.eigensolver import Spectrum
 
-ROWS_AT_ONCE = 256
+ROWS_AT_ONCE = 96
 
 
-def nearest_rows(queries: np.ndarray, options: np.ndarray) -> np.ndarray:
-    """For each row of `queries`, the nearest row of `options`. Beats a tree in many dimensions."""
+def nearest_rows(
+    queries: np.ndarray, options: np.ndarray, penalties: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """For each row of `queries`, the nearest row of `options`. Beats a tree in many dimensions.
+
+    Each option's penalty is added to its squared distance.
+    """
     options = options.astype(np.float32, copy=False)
-    lifted = np.r_[options.T, -0.5 * np.einsum("ij,ij->i", options, options)[None]]
-    queries = np.c_[queries.astype(np.float32, copy=False), np.ones(len(queries), np.float32)]
+    offsets = (np.einsum("ij,ij->i", options, options) + penalties) / -2
+    lifted = np.concatenate([options.T, offsets[None]], dtype=np.float32)
+    queries = np.concatenate([queries, np.ones((len(queries), 1))], axis=1, dtype=np.float32)
     blocks = range(0, len(queries), ROWS_AT_ONCE)
     return np.concatenate([(queries[i : i + ROWS_AT_ONCE] @ lifted).argmax(axis=1) for i in blocks])
 
@@ -54,7 +60,7 @@ def point_map(matrix: np.ndarray, source: Spectrum, target: Spectrum) -> np.ndar
 def zoom_out(
     source: Spectrum, target: Spectrum, to_source: np.ndarray, sizes: Iterable[int]
 ) -> np.ndarray:
-    """The point map `to_source`, refined in bases of growing `sizes` and both directions at once."""
+    """The point map `to_source`, refined both ways at once in bases of growing `sizes`."""
     to_target = None
     for size in sizes:
         size = min(size, len(source.values), len(target.values))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -12,12 +14,16 @@ from scipy.sparse.csgraph import dijkstra
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
 from shapecore.surface.cells import Net, cell_blend, voronoi_cells
+from shapecore.surface.motions import tangent_frames
 
 # Points for each unit of visible area.
 MEDIUM_POINTS = 400
 COARSE_POINTS = 100
 # How much buried surface counts, beside visible surface.
 BURIED_WEIGHT = 0.05
+CHART_ANCHORS = 24
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +55,34 @@ class Level:
     def geodesics(self) -> np.ndarray:
         """(n, n) lengths of shortest paths; for the coarser levels only."""
         return dijkstra(self.net.lengths).astype(np.float32)
+
+    @cached_property
+    def remoteness(self) -> np.ndarray:
+        """(n,) the mean geodesic distance from each point to the rest."""
+        return self.geodesics @ self.weights
+
+    @cached_property
+    def chart(self) -> np.ndarray:
+        """(n, 6) places whose distances are about the geodesic ones: the limbs spread apart."""
+        far = [self.remoteness.argmax()]
+        for _ in range(CHART_ANCHORS - 1):
+            far.append(self.geodesics[far].min(axis=0).argmax())
+        squares = self.geodesics[far].astype(float) ** 2
+        squares -= squares.mean(axis=0)
+        squares -= squares[:, far].mean(axis=1, keepdims=True)
+        # Landmark multidimensional scaling (de Silva and Tenenbaum 2004).
+        values, vectors = np.linalg.eigh(-squares[:, far] / 2)
+        return squares.T @ vectors[:, -6:] / (2 * np.sqrt(np.maximum(values[-6:], 1e-3)))
+
+    @cached_property
+    def gradient(self) -> scipy.sparse.csr_matrix:
+        """(n, n) gives a function's slope as a complex number, anticlockwise from outside."""
+        start, end = np.r_[self.edges, self.edges[:, ::-1]].T
+        tangents = tangent_frames(self.normals)[start, :2]
+        flat = geometry.dot(tangents, (self.points[end] - self.points[start])[:, None]) @ [1, 1j]
+        flat *= 2 / (np.bincount(start, np.abs(flat) ** 2)[start] + 1e-12)
+        slopes = scipy.sparse.csr_matrix((flat, (start, end)), (len(self), len(self)))
+        return (slopes - scipy.sparse.diags(slopes @ np.ones(len(self)))).astype(np.complex64)
 
     @cached_property
     def averaging(self) -> scipy.sparse.csr_matrix:
@@ -116,6 +150,13 @@ class Shape:
     scale: float
     to_medium: Grouping
     to_coarse: Grouping
+    _known: dict[Callable[[Shape], Any], Any] = field(default_factory=dict)
+
+    def remembered(self, compute: Callable[[Shape], Result]) -> Result:
+        """`compute(self)`, run only the first time."""
+        if compute not in self._known:
+            self._known[compute] = compute(self)
+        return self._known[compute]
 
     @property
     def working(self) -> Level:
@@ -130,11 +171,11 @@ class Shape:
         return self.to_coarse.coarse
 
 
-def shape_of(ready: PreparedMesh) -> Shape:
-    """The levels of a mesh; for `PreparedMesh.remembered`."""
+def shape_of(ready: PreparedMesh, area: float = 1.0) -> Shape:
+    """The levels of a mesh, scaled to this visible area."""
     surface = ready.surface
     visible = np.maximum(surface.exposure, BURIED_WEIGHT)
-    areas = surface.areas / (surface.areas @ visible)
+    areas = area * surface.areas / (surface.areas @ visible)
     scale = float(np.sqrt(areas.sum()))
     working = Level(
         surface.points * scale,

@@ -1,82 +1,118 @@
-"""The match of two meshes."""
+"""The match of two meshes: the surest way that applies, from equal faces down to a search."""
 
-from typing import Any
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from shapecore.matching import assembly
-from shapecore.matching.deformation import DeformationGraph, Elasticity
-from shapecore.matching.fitting import Pins, Stage, contact, fitted, pinned
-from shapecore.matching.levels import shape_of
-from shapecore.matching.patches import patches_of
+from shapecore.matching import exact, overlap
+from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
+from shapecore.matching.pair import Alternatives, Pair
 from shapecore.progress import Progress, stage
-from shapecore.spectral.prepared import AnyMesh, as_prepared
+from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geometry
-from shapecore.surface.closest import closest_among, closest_on_triangles
 from shapecore.surface.mesh import Mesh
-from shapecore.surface.motions import best_rotations, motions_between, moved
-from shapecore.threads import one_blas_thread
+from shapecore.threads import one_blas_thread, side_by_side
 from shapecore.transfer.correspondence import Correspondence
+
+# An exact or overlapping match stands if it misses no landmark by more, at unit area.
+LANDMARK_SLACK = 0.01
 
 
 def match(
     source: AnyMesh,
     target: AnyMesh,
-    landmarks: Any = None,
-    model: Any = None,
+    landmarks: LandmarkPairs | None = None,
+    model: Describer | None = None,
     *,
     mirrored: bool = False,
     progress: Progress | None = None,
 ) -> Correspondence:
-    """For each target vertex, its point on the source."""
-    source, target = as_prepared(source), as_prepared(target)
-    mesh, report = source.mesh, stage(progress)
-    if mirrored:
-        source = as_prepared(Mesh(mesh.vertices * [-1, 1, 1], mesh.triangles))
-    report(0, "Preparing the surfaces")
+    """For each vertex of `target`, its point on `source`, whatever their poses and topologies.
+
+    `landmarks` are rows of (source vertex, target vertex), or a dict of such pairs by name, and
+    are met exactly. `model` comes from `train_descriptors`. `mirrored` swaps left and right.
+    """
+    source, target, report = as_prepared(source), as_prepared(target), stage(progress)
+    shown = source.remembered(_mirror_image) if mirrored else source
     with one_blas_thread():
-        moving, fixed = source.remembered(shape_of), target.remembered(shape_of)
-        mine, theirs, nodes = patches_of(moving), patches_of(fixed), moving.coarse
-        graph, root = DeformationGraph(moving.to_coarse), (nodes.geodesics @ nodes.weights).argmin()
-        costs, tried = assembly.patch_costs(moving, mine, theirs), []
-        for motions, landed in assembly.layouts(moving, mine, theirs, costs, 6, int(root)):
-            report(0.2 + 0.1 * len(tried), "Trying poses")
-            pins = Pins(moving.to_coarse.samples, theirs.origins[landed], nodes.weights)
-            motions = pinned(graph, motions, pins, Stage(3, 0.1, 0.05, Elasticity(0.05, 1)))
-            motions = fitted(
-                graph, motions, fixed.medium, Stage(8, 0.1, 0.04, Elasticity(0.05, 0.3))
-            )
-            misfit = np.log1p(contact(graph, motions, fixed.medium).misfits / 0.02**2).mean()
-            tried.append((misfit, motions))
-        misfit, motions = min(tried, key=lambda pair: pair[0])
-        carried, points = graph.carried(motions), moving.medium.points
-        motions = motions_between(points, moved(points, carried), best_rotations(carried[:, :3]))
-        graph = DeformationGraph(moving.to_medium)
-        report(0.8, "Fitting")
-        motions = fitted(
-            graph, motions, fixed.working, Stage(10, 0.04, 0.015, Elasticity(0.03, 0.1))
-        )
-        surface, fine, welded = source.surface, target.surface.fine, source.welded
-        carried = (surface.blend @ graph.carried(motions).reshape(-1, 12)).reshape(-1, 4, 3)
-        posed, triangles = (
-            moved(surface.fine.net.points * moving.scale, carried),
-            surface.fine.triangles,
-        )
-        rows = target.welded.point_of_vertex
-        queries, normals = (
-            fine.net.points[rows] * fixed.scale,
-            geometry.area_vectors(posed, triangles),
-        )
-        tree = KDTree(np.c_[posed[triangles].mean(1), 0.02 * geometry.unit(normals)])
-        options = tree.query(np.c_[queries, 0.02 * fine.normals[rows]], 4)[1]
-        found, weights, apart = closest_among(posed, triangles, queries, options)
-        places = np.einsum("ij,ijk->ik", weights, surface.fine.net.points[triangles[found]])
-        faces = welded.mesh_triangles[surface.fine.parents[found]]
-        corners = source.mesh.vertices[mesh.triangles[faces]]
-        weights = closest_on_triangles(corners, places * welded.scale + welded.centre)[0]
-    report(1, "Done")
-    trusted = bool(misfit < 0.7)
-    reason = "" if trusted else "The shapes do not fit well. Add a few landmarks."
-    confidence = 1 / (1 + (apart / 0.02) ** 2)
-    return Correspondence(mesh, target.mesh, faces, weights, confidence, trusted, reason)
+        report(0, "Preparing the surfaces")
+        side_by_side(lambda ready: ready.surface, {shown, target})
+        marks = checked_landmarks(landmarks, shown, target)
+        pair = Pair(shown, target, marks, model)
+        found = _best(pair, mirrored, stage(progress, 0.15, 1))
+    report(1, "Matched")
+
+    def finished(one: Correspondence) -> Correspondence:
+        return replace(_honouring(one, pair), source=source.mesh)
+
+    return replace(finished(found), alternatives=Alternatives(pair, finished))
+
+
+def _best(pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
+    source, target = pair.source, pair.target
+
+    def searched() -> Correspondence:
+        placed = overlap.as_placed(source, target) if not mirrored else None
+        if placed is not None and _meets(placed, pair):
+            return placed
+        pair.search.run(stage(progress, 0, 0.55))
+        best = pair.search.ranked()[0]
+        sides = pair.sides(best, stage(progress, 0.55, 0.85))
+        progress(0.85, "Placing the vertices")
+        rigid = overlap.after_rigid_motion(*sides)
+        if rigid is not None and _meets(rigid := pair.uncropped(rigid), pair):
+            return rigid
+        return pair.correspondence(best, *sides)
+
+    progress(0, "Comparing the faces")
+    rough = cache(searched)
+    vertices = exact.same_vertices(source, target, rough, mirrored)
+    if vertices is not None:
+        found = Correspondence.from_vertices(source.mesh, target.mesh, vertices)
+        if _meets(found, pair):
+            return found
+    return rough()
+
+
+def _mirror_image(ready: PreparedMesh) -> PreparedMesh:
+    mesh = ready.mesh
+    faces = mesh.corner_vertices, mesh.face_sizes, mesh.triangle_corners
+    return PreparedMesh(Mesh.from_corners(mesh.vertices * [-1, 1, 1], *faces))
+
+
+def _meets(found: Correspondence, pair: Pair) -> bool:
+    here, there = pair.landmarks.pairs.T
+    vertices = found.source.vertices
+    corners = vertices[found.source.triangles[found.faces[there]]]
+    misses = np.einsum("ij,ijk->ik", found.barycentric[there], corners) - vertices[here]
+    return bool((geometry.length(misses) <= LANDMARK_SLACK * pair.source.welded.scale).all())
+
+
+def _honouring(found: Correspondence, pair: Pair) -> Correspondence:
+    """`found`, with each landmark's target vertex exactly on its source vertex."""
+    landmarks = pair.landmarks
+    if not len(landmarks):
+        return found
+    here, there = landmarks.pairs.T
+    # Vertices that a seam has split go together.
+    points = pair.target.welded.point_of_vertex
+    wanted = np.full(len(pair.target.welded.points), -1)
+    wanted[points[there]] = here
+    wanted = wanted[points]
+    wanted[there] = here
+    corners = found.source.triangles[found.faces, found.barycentric.argmax(axis=1)]
+    welded = pair.source.welded.point_of_vertex
+    is_met = (welded[corners] == welded[wanted]) & (found.barycentric.max(axis=1) == 1)
+    is_met[there] &= corners[there] == here
+    rows = np.flatnonzero((wanted >= 0) & ~is_met)
+    pinned = Correspondence.from_vertices(found.source, found.target, wanted[rows])
+    faces, barycentric, confidence = (
+        found.faces.copy(),
+        found.barycentric.copy(),
+        found.confidence.copy(),
+    )
+    faces[rows], barycentric[rows], confidence[rows] = pinned.faces, pinned.barycentric, 1
+    return replace(found, faces=faces, barycentric=barycentric, confidence=confidence)

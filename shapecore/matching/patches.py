@@ -12,7 +12,7 @@ from shapecore.surface.motions import outer, tangent_frames
 TURNS = 12
 # Blurring steps on the medium level for each size of patch, and its weight.
 SIZES = ((1, 1.0), (4, 1.0), (12, 1.0))
-NORMAL_WEIGHT = 1.0
+NORMAL_WEIGHT = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,5 +61,7 @@ def patches_of(shape: Shape) -> Patches:
         for matrix in matrices:
             local = (upright @ matrix @ upright.transpose(0, 2, 1)).reshape(-1, 9)
             views.append(weight * (local @ matrix_turns).reshape(-1, TURNS, 9))
-    frames = spins @ upright[:, None]
-    return Patches(origins, frames, np.concatenate(views, axis=2, dtype=np.float32))
+    frames = (spins @ upright[:, None]).astype(np.float32)
+    return Patches(
+        origins.astype(np.float32), frames, np.concatenate(views, axis=2, dtype=np.float32)
+    )

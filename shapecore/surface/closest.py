@@ -1,6 +1,7 @@
 """The closest point of a surface to a point in space."""
 
 import numpy as np
+import scipy.sparse
 from scipy.spatial import KDTree
 
 from shapecore.surface import geometry
@@ -8,7 +9,9 @@ from shapecore.surface.subdivision import split_long_edges
 
 # Triangles tried for a query, by nearest centre: at first, and when that proves nothing.
 TRIES = (4, 16, 64)
-PAIRS_AT_ONCE = 100_000
+PAIRS_AT_ONCE = 16_000
+WIDEST_FAN = 32
+LONGEST_WALK = 12
 
 
 def closest_on_triangles(corners: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,6 +65,38 @@ def closest_among(
         found.append((tried[best], barycentric[best], apart[best]))
     chosen, barycentric, apart = map(np.concatenate, zip(*found, strict=True))
     return chosen, barycentric, apart
+
+
+def closest_by_walking(
+    points: np.ndarray, triangles: np.ndarray, queries: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The triangle and barycentric coordinates reached downhill from each query's start vertex.
+
+    Unlike the closest point of all, it stays on the piece of surface where it starts.
+    """
+    layout = np.ones(triangles.size, bool), triangles.ravel(), 3 * np.arange(len(triangles) + 1)
+    fans = scipy.sparse.csr_matrix(layout, (len(triangles), len(points))).tocsc()
+    sizes = np.minimum(np.diff(fans.indptr), WIDEST_FAN)
+    found, weights = np.zeros(len(queries), np.intp), np.zeros((len(queries), 3))
+    gaps, at, walking = np.full(len(queries), np.inf), starts.copy(), np.arange(len(queries))
+    for _ in range(LONGEST_WALK):
+        going = []
+        for size in np.unique(sizes[at[walking]]):
+            rows = walking[sizes[at[walking]] == size]
+            options = fans.indices[fans.indptr[at[rows], None] + np.arange(size)]
+            chosen, barycentric, apart = closest_among(points, triangles, queries[rows], options)
+            better = apart < 0.999 * gaps[rows]
+            rows, chosen, barycentric = rows[better], chosen[better], barycentric[better]
+            found[rows], weights[rows], gaps[rows] = chosen, barycentric, apart[better]
+            # A point on the fan's rim may have a closer one beyond it.
+            corners = triangles[chosen]
+            on_rim = (barycentric * (corners == at[rows, None])).sum(axis=1) < 1e-6
+            going.append((rows[on_rim], corners[on_rim, barycentric[on_rim].argmax(axis=1)]))
+        walking, ahead = map(np.concatenate, zip(*going, strict=True))
+        at[walking] = ahead
+        if not len(walking):
+            break
+    return found, weights / weights.sum(axis=1, keepdims=True)
 
 
 class SurfaceLocator:

@@ -10,9 +10,9 @@ SOLID_VOLUME = 0.004
 CLOSED_OPENING = 0.25
 
 
-def opposite_half_edges(triangles: np.ndarray) -> np.ndarray:
-    """For each half-edge, the other on its edge, or -1 unless exactly two triangles meet there."""
-    keys = geometry.edge_keys(geometry.half_edges(triangles))
+def opposite_half_edges(half_edges: np.ndarray) -> np.ndarray:
+    """For each half-edge, the other on its edge, or -1 unless exactly two faces meet there."""
+    keys = geometry.edge_keys(half_edges)
     order = np.argsort(keys)
     same = np.r_[False, np.diff(keys[order]) == 0, False]
     first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
@@ -23,7 +23,7 @@ def opposite_half_edges(triangles: np.ndarray) -> np.ndarray:
 
 def consistent_winding(triangles: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """The triangles, with those turned over that disagree with most of their patch."""
-    opposite = opposite_half_edges(triangles)
+    opposite = opposite_half_edges(geometry.half_edges(triangles))
     one = np.flatnonzero(opposite > np.arange(len(opposite)))
     other = opposite[one]
     clash = triangles.ravel()[one] == triangles.ravel()[other]

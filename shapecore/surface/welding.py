@@ -29,6 +29,11 @@ class WeldedSurface:
     centre: np.ndarray
     scale: float
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it has a rim."""
+        return 2 * len(self.edges) > 3 * len(self.triangles)
+
     @cached_property
     def areas(self) -> np.ndarray:
         """(n,) a third of the area of each point's triangles."""

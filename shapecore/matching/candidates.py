@@ -1,0 +1,115 @@
+"""Turning a first guess into a fitted pose with a score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapecore.matching.assembly import Layout
+from shapecore.matching.deformation import DeformationGraph, Elasticity
+from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted, pinned
+from shapecore.matching.hints import Landmarks
+from shapecore.matching.levels import Level, Shape
+from shapecore.matching.spreading import Partners
+from shapecore.surface.motions import best_rotations, motions_between, moved, outer
+
+FOLLOW_GUESS = Stage(2, 0.1, 0.05, Elasticity(0.03, 1.0))
+ROUGH_FIT = Stage(6, 0.1, 0.04, Elasticity(0.03, 0.15))
+# A landmark pulls as hard as this share of the surface.
+PIN_WEIGHT = 0.02
+# The score counts misfits and strains in these units, and logarithmically beyond them.
+MISFIT_UNIT = 0.02
+STRAIN_UNIT = 0.1
+# What counts beside misfit: strain, sharp turns, tears in either map, and going against hints.
+STRAIN_WEIGHT = 0.28
+TURN_WEIGHT = 0.2
+TEAR_WEIGHTS = (1.3, 3.7)
+PRIOR_WEIGHT = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One way to pose the moving shape on the fixed one. A lower score is better."""
+
+    motions: np.ndarray  # of the coarse nodes
+    partners: Partners
+    score: float
+
+
+class Judge:
+    """Fits and scores guesses for one pair of shapes."""
+
+    def __init__(
+        self, moving: Shape, fixed: Shape, landmarks: Landmarks, prior: np.ndarray, cover: float
+    ) -> None:
+        self._moving, self._fixed, self._prior, self._cover = moving, fixed.medium, prior, cover
+        self._graph = moving.remembered(coarse_graph)
+        here, there = landmarks.medium_points(moving, fixed)
+        self._pins = Pins(here, fixed.medium.points[there], pin_weights(len(here), PIN_WEIGHT))
+
+    def of_partners(self, partners: Partners) -> Candidate:
+        """Starts each node from the rigid motion that best explains the partners round it."""
+        level, fixed = self._moving.medium, self._fixed
+        here, there = level.points, fixed.points[partners.forward]
+        products = outer(here, there)
+        products += level.spacing**2 * outer(level.normals, fixed.normals[partners.forward])
+        means = level.blurred(np.c_[here, there, products.reshape(-1, 9)], 3)
+        before, after, second = np.split(means[self._moving.to_coarse.samples], [3, 6], axis=1)
+        rotations = best_rotations(second.reshape(-1, 3, 3) - outer(before, after))
+        pins = Pins(np.arange(len(level)), there, level.weights)
+        motions = pinned(self._graph, motions_between(before, after, rotations), pins, FOLLOW_GUESS)
+        guides = level.blurred(level.chart, 2), fixed.blurred(level.chart[partners.backward], 2)
+        return self.of_motions(motions, guides)
+
+    def of_layout(self, layout: Layout) -> Candidate:
+        """Starts from a layout as it is, which no wrong distance can have misled."""
+        nodes = self._moving.coarse
+        blurred = nodes.blurred(layout.motions[:, :3].reshape(-1, 9), 1).reshape(-1, 3, 3)
+        places = moved(nodes.points, layout.motions)
+        motions = motions_between(nodes.points, places, best_rotations(blurred))
+        pins = Pins(
+            self._moving.to_coarse.samples, self._fixed.points[layout.landed], nodes.weights
+        )
+        return self.of_motions(pinned(self._graph, motions, pins, FOLLOW_GUESS))
+
+    def of_motions(
+        self, motions: np.ndarray, guides: tuple[np.ndarray, np.ndarray] | None = None
+    ) -> Candidate:
+        """Starts from these motions of the coarse nodes."""
+        level, fixed, graph = self._moving.medium, self._fixed, self._graph
+        guides = guides or (np.empty((len(level), 0)), np.empty((len(fixed), 0)))
+        goal = Goal(fixed, guides, self._pins, self._cover)
+        motions = fitted(graph, motions, goal, ROUGH_FIT)
+        met = contact(graph, motions, goal)
+        partners = Partners(met.fixed[: len(level)], met.moving[len(level) :])
+        faults = np.log1p(met.misfits / MISFIT_UNIT**2)
+        faults += PRIOR_WEIGHT * self._prior[met.moving, met.fixed]
+        strains, turns = graph.strains(motions)
+        score = np.r_[level.weights, self._cover * fixed.weights] @ faults
+        if len(strains):
+            score += np.mean(
+                STRAIN_WEIGHT * np.log1p((strains / STRAIN_UNIT) ** 2) + TURN_WEIGHT * turns**2
+            )
+        score += TEAR_WEIGHTS[0] * level.weights @ tears(level, fixed, partners.forward)
+        score += (
+            TEAR_WEIGHTS[1] * self._cover * fixed.weights @ tears(fixed, level, partners.backward)
+        )
+        return Candidate(motions, partners, float(score))
+
+
+def coarse_graph(shape: Shape) -> DeformationGraph:
+    return DeformationGraph(shape.to_coarse)
+
+
+def pin_weights(count: int, weight: float) -> np.ndarray:
+    """Many landmarks share their pull, so that the surface still has a say."""
+    return np.full(count, weight * min(1, 10 / max(count, 1)))
+
+
+def tears(level: Level, other: Level, partners: np.ndarray) -> np.ndarray:
+    """For each point, how much further from its neighbours' its partner lies than it does."""
+    start, end = np.r_[level.edges, level.edges[:, ::-1]].T
+    gaps = other.geodesics[partners[start], partners[end]] - level.geodesics[start, end]
+    gaps = np.clip(gaps - other.spacing, 0, 0.3)
+    return np.bincount(start, gaps, len(level)) / np.maximum(
+        np.bincount(start, None, len(level)), 1
+    )

@@ -1,0 +1,116 @@
+"""Two meshes under search: which one moves, and the correspondence that each pose gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from shapecore.matching.candidates import Candidate
+from shapecore.matching.hints import Describer, Landmarks, require_agreement
+from shapecore.matching.levels import Shape, shape_of
+from shapecore.matching.partial import Crop, cropped
+from shapecore.matching.placing import placed
+from shapecore.matching.refining import Side, refined
+from shapecore.matching.search import Search
+from shapecore.matching.verdict import verdict
+from shapecore.progress import Progress, stage
+from shapecore.spectral.prepared import PreparedMesh
+from shapecore.threads import one_blas_thread
+from shapecore.transfer.correspondence import Correspondence
+
+# Fused limbs shorten paths, and cannot be pulled apart. So the target is the one to move if its
+# paths are longer by this factor.
+FREER = 1.04
+MOST_ALTERNATIVES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    source: PreparedMesh
+    target: PreparedMesh
+    landmarks: Landmarks
+    model: Describer | None
+
+    @cached_property
+    def _shapes(self) -> tuple[Shape, Shape]:
+        return self.source.remembered(shape_of), self.target.remembered(shape_of)
+
+    @cached_property
+    def _crop(self) -> Crop | None:
+        return cropped(*self._shapes, self.landmarks)
+
+    @cached_property
+    def _target_moves(self) -> bool:
+        here, there = (shape.medium.remoteness @ shape.medium.weights for shape in self._shapes)
+        return self._crop is not None or bool(there > FREER * here)
+
+    @cached_property
+    def search(self) -> Search:
+        """The search, with nothing tried yet."""
+        source, target = (self._crop.region, self._crop.part) if self._crop else self._shapes
+        moving, fixed = (target, source) if self._target_moves else (source, target)
+        landmarks = self.landmarks.swapped() if self._target_moves else self.landmarks
+        require_agreement(landmarks, moving, fixed)
+        return Search(
+            moving, fixed, landmarks, None if self._crop else self.model, bool(self._crop)
+        )
+
+    def sides(self, candidate: Candidate, progress: Progress) -> tuple[Side, Side]:
+        """The source and the target, closely fitted from `candidate`."""
+        moving, fixed = refined(self.search, candidate, progress)
+        return (fixed, moving) if self._target_moves else (moving, fixed)
+
+    def correspondence(self, candidate: Candidate, source: Side, target: Side) -> Correspondence:
+        """The dense match of those sides."""
+        judged = verdict(self.search, candidate, source, target)
+        found = Correspondence(
+            source.shape.ready.mesh,
+            self.target.mesh,
+            *placed(source, target, self.landmarks),
+            judged.confidence,
+            not judged.reason,
+            judged.reason,
+            judged.doubtful_vertex,
+        )
+        return self.uncropped(found)
+
+    def uncropped(self, found: Correspondence) -> Correspondence:
+        """A match to the searched region of the source, as one to the whole of it."""
+        if self._crop is None:
+            return found
+        return replace(found, source=self.source.mesh, faces=self._crop.triangles[found.faces])
+
+
+class Alternatives(Sequence[Correspondence]):
+    """The runners-up of a match, each computed when it is first asked for."""
+
+    def __init__(self, pair: Pair, finished: Callable[[Correspondence], Correspondence]) -> None:
+        self._pair, self._finished = pair, finished
+        self._known: dict[Candidate, Correspondence] = {}
+
+    @cached_property
+    def _candidates(self) -> list[Candidate]:
+        search = self._pair.search
+        with one_blas_thread():
+            search.run(stage(None))
+            given = search.ranked()[0]
+            search.exhaust(stage(None))
+        return search.ranked(after=given)[:MOST_ALTERNATIVES]
+
+    def __len__(self) -> int:
+        return len(self._candidates)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        candidate = self._candidates[index]
+        if candidate not in self._known:
+            with one_blas_thread():
+                sides = self._pair.sides(candidate, stage(None))
+                found = self._pair.correspondence(candidate, *sides)
+            self._known[candidate] = self._finished(found)
+        return self._known[candidate]
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A pickled match leaves its search behind."""
+        return tuple, ()
