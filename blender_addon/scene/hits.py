@@ -52,7 +52,7 @@ def color_hits(context: Context) -> None:
     search, objects = last_search(context), objects_by_id(context)
     colors = {hit.id: similarity_color(hit.similarity) for hit in search.hits}
     colors[search.query_id] = QUERY_COLOR
-    shown = {objects[key]: to_linear(np.array(colors[key])) for key in colors.keys() & objects}
+    shown = {objects[key]: to_linear(np.array([colors[key]]))[0] for key in colors.keys() & objects}
     tint(context, {part: color for member, color in shown.items() for part in _meshes(member)})
 
 

@@ -9,6 +9,7 @@ from ..scene.hits import last_search
 from ..scene.paint import is_showing_paint
 from ..scene.retrieval_model import RECORD
 from ..scene.storage import stored_summary
+from .progress import draw_progress
 from .sidebar import Order, SidebarPanel, button, paragraph
 
 
@@ -47,9 +48,10 @@ class SHAPECORE_PT_find_similar(SidebarPanel):
             layout.prop(settings, "use_model")
         row = layout.row()
         row.scale_y = 1.4
-        find = button(row, "shapecore.find_similar", icon="VIEWZOOM")
-        find.collection = _chosen_collection(settings)
-        find.index = settings.index if settings.scope == "INDEX" else ""
+        if not draw_progress(row):
+            find = button(row, "shapecore.find_similar", icon="VIEWZOOM")
+            find.collection = _chosen_collection(settings)
+            find.index = settings.index if settings.scope == "INDEX" else ""
         if last_search(context).hits:
             _draw_hits(layout, context)
 

@@ -1,75 +1,56 @@
 """Marginal Fisher Analysis (Yan, Xu, Zhang, Zhang, Yang and Lin 2007)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from shapecore.surface.geometry import unique_edges
 
-# k1: each sample is drawn towards this many of its own class. More make a class one lump.
-NEIGHBOURS = 3
 # k2: a class is pushed from others along this many pairs a member. Fewer heed only the margin.
 MARGIN_PAIRS = 10
 BLOCK = 512
 
 
-@dataclass(frozen=True, eq=False)
-class Scatters:
-    """Mean outer products, (d, d), of the differences along the edges of MFA's two graphs."""
-
-    within: np.ndarray
-    between: np.ndarray
-
-    def whitening(self, shrinkage: float, noise: float) -> np.ndarray:
-        """(d, d) that turns the within-class scatter, made invertible, into the identity.
-
-        `shrinkage`, 0 to 1, moves its variances towards their mean, and `noise` is added to all.
-        """
-        variances, axes = np.linalg.eigh(self.within)
-        variances = np.maximum(variances, 0)
-        return axes / np.sqrt((1 - shrinkage) * variances + shrinkage * variances.mean() + noise)
+def intrinsic_pairs(samples: np.ndarray, classes: np.ndarray, neighbours: int) -> np.ndarray:
+    """(e, 2) edges from each of `samples`, (n, d), to its k1 nearest `neighbours` in its class."""
+    groups = (np.flatnonzero(classes == label) for label in np.unique(classes))
+    pairs = [_nearest(samples, members, members, neighbours + 1)[0] for members in groups]
+    return unique_edges(np.concatenate(pairs))
 
 
-def marginal_pairs(
-    samples: np.ndarray,
-    classes: np.ndarray,
-    neighbours: int = NEIGHBOURS,
-    margin_pairs: int = MARGIN_PAIRS,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The edges, (e, 2), of the intrinsic graph and of the penalty graph.
-
-    The first joins each sample to its nearest in its class. The second holds, for each class, the
-    closest pairs with exactly one end in it. There must be two classes.
-    """
-    samples = samples - samples.mean(axis=0)
-    intrinsic, penalty = [], []
+def penalty_pairs(samples: np.ndarray, classes: np.ndarray, each: int = MARGIN_PAIRS) -> np.ndarray:
+    """(e, 2) for each of two or more classes, the closest pairs with exactly one end in it."""
+    closest = []
     for label in np.unique(classes):
         members, others = np.flatnonzero(classes == label), np.flatnonzero(classes != label)
-        intrinsic.append(_nearest(samples, members, members, neighbours + 1)[0])
         # No sample gets more than a few times its share, which bounds the pairs to sort.
-        pairs, squares = _nearest(samples, members, others, 5 * margin_pairs)
-        penalty.append(pairs[np.argsort(squares)[: margin_pairs * len(members)]])
-    return unique_edges(np.concatenate(intrinsic)), unique_edges(np.concatenate(penalty))
+        pairs, squares = _nearest(samples, members, others, 5 * each)
+        closest.append(pairs[np.argsort(squares)[: each * len(members)]])
+    return unique_edges(np.concatenate(closest))
 
 
-def marginal_scatters(samples: np.ndarray, classes: np.ndarray) -> Scatters:
-    """The scatters of `samples`, (n, d), with these `classes`, (n,)."""
-
-    def scatter(edges: np.ndarray) -> np.ndarray:
-        differences = samples[edges[:, 0]] - samples[edges[:, 1]]
-        return differences.T @ differences / max(len(edges), 1)
-
-    return Scatters(*map(scatter, marginal_pairs(samples, classes)))
+def scatter(samples: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """(d, d) the mean outer product of the differences along `edges`: X L Xᵀ, for one edge."""
+    differences = samples[edges[:, 0]] - samples[edges[:, 1]]
+    return differences.T @ differences / max(len(edges), 1)
 
 
-def best_projection(spread: np.ndarray, whitening: np.ndarray, dimensions: int) -> np.ndarray:
+def whitening(within: np.ndarray, shrinkage: float, noise: float) -> np.ndarray:
+    """(d, d) that turns the within-class scatter, made invertible, into the identity.
+
+    `shrinkage`, 0 to 1, moves its variances towards their mean, and `noise` is added to all.
+    """
+    variances, axes = np.linalg.eigh(within)
+    variances = np.maximum(variances, 0)
+    return axes / np.sqrt((1 - shrinkage) * variances + shrinkage * variances.mean() + noise)
+
+
+def best_projection(spread: np.ndarray, whitener: np.ndarray, dimensions: int) -> np.ndarray:
     """(d, dimensions) that maximises the trace of `spread` over that of the within-class scatter.
 
     Only projections that whiten that scatter compete. This fixes the ratio's denominator, so one
-    eigenproblem solves it exactly, and it gives every view the same scale. With the between-class
-    scatter for `spread`, this is MFA.
+    eigenproblem solves it exactly, and it gives every view the same scale. With the penalty
+    graph's scatter for `spread`, this is MFA.
     """
-    return whitening @ np.linalg.eigh(whitening.T @ spread @ whitening)[1][:, ::-1][:, :dimensions]
+    return whitener @ np.linalg.eigh(whitener.T @ spread @ whitener)[1][:, ::-1][:, :dimensions]
 
 
 def _nearest(
@@ -77,10 +58,11 @@ def _nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs from each of `starts` to its `count` nearest `ends`, and their squared lengths."""
     count, far = min(count, len(ends)), samples[ends]
+    far_squares = (far**2).sum(axis=1)
     pairs, lengths = [], []
     for rows in np.array_split(starts, len(starts) // BLOCK + 1):
         near = samples[rows]
-        squares = (near**2).sum(axis=1)[:, None] + (far**2).sum(axis=1) - 2 * near @ far.T
+        squares = (near**2).sum(axis=1)[:, None] + far_squares - 2 * near @ far.T
         chosen = np.argpartition(squares, count - 1, axis=1)[:, :count]
         pairs.append(np.c_[rows.repeat(count), ends[chosen.ravel()]])
         lengths.append(np.take_along_axis(squares, chosen, axis=1).ravel())

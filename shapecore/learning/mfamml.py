@@ -8,7 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapecore.learning.mfa import best_projection, marginal_scatters
+from shapecore.learning.mfa import (
+    best_projection,
+    intrinsic_pairs,
+    penalty_pairs,
+    scatter,
+    whitening,
+)
 
 # Added to every variance at full shrinkage, as a share of their mean. It stops a view that hardly
 # varies among the samples from being blown up, which would wreck searches for other kinds.
@@ -23,6 +29,7 @@ class Settings:
     """What training chooses."""
 
     dimensions: int  # kept of each view
+    neighbours: int  # of its own class, that each sample is drawn towards
     shrinkage: float  # of the within-class scatter, 0 to 1
     coupling: float  # the HSIC term's weight, against 1 for the margin's; with 0 this is plain MFA
 
@@ -31,27 +38,28 @@ class MultiViewProblem:
     """Labelled samples in several views, (n, d) each, ready to be solved with any settings."""
 
     def __init__(self, views: Sequence[np.ndarray], classes: np.ndarray) -> None:
-        centred = [view - view.mean(axis=0, dtype=float) for view in views]
-        self._scatters = [marginal_scatters(view, classes) for view in centred]
-        self._covariances = [[a.T @ b / (len(classes) - 1) for b in centred] for a in centred]
-        self._variance = np.hstack(centred).var(axis=0).mean()
+        self._views = views = [view - view.mean(axis=0, dtype=float) for view in views]
+        self._classes = classes
+        self._between = [scatter(view, penalty_pairs(view, classes)) for view in views]
+        self._within: dict[int, list[np.ndarray]] = {}  # by the number of neighbours
+        self._covariances = [[a.T @ b / (len(classes) - 1) for b in views] for a in views]
+        self._variance = np.hstack(views).var(axis=0).mean()
 
     def solve(self, settings: Settings) -> list[np.ndarray]:
         """One projection, (d, dimensions), a view: MFA's, then each in turn until all settle."""
-        noise = NOISE * settings.shrinkage**2 * self._variance + 1e-12
-        whitenings = [s.whitening(settings.shrinkage, noise) for s in self._scatters]
+        whiteners = self._whiteners(settings)
         projections = [
-            best_projection(scatters.between, whitening, settings.dimensions)
-            for scatters, whitening in zip(self._scatters, whitenings, strict=True)
+            best_projection(between, whitener, settings.dimensions)
+            for between, whitener in zip(self._between, whiteners, strict=True)
         ]
         for _ in range(MOST_ROUNDS if settings.coupling else 0):
             turned = 0.0
-            for view, whitening in enumerate(whitenings):
-                margin = _unit_trace(self._scatters[view].between, whitening)
-                agreement = _unit_trace(self.dependence(view, projections), whitening)
+            for view, whitener in enumerate(whiteners):
+                margin = _unit_trace(self._between[view], whitener)
+                agreement = _unit_trace(self.dependence(view, projections), whitener)
                 spread = margin + settings.coupling * agreement
                 before = projections[view]
-                projections[view] = best_projection(spread, whitening, settings.dimensions)
+                projections[view] = best_projection(spread, whitener, settings.dimensions)
                 turned = max(turned, _turn(before, projections[view]))
             if turned < SETTLED:
                 break
@@ -69,10 +77,19 @@ class MultiViewProblem:
                 total += shared @ shared.T
         return total
 
+    def _whiteners(self, settings: Settings) -> list[np.ndarray]:
+        count = settings.neighbours
+        if count not in self._within:
+            self._within[count] = [
+                scatter(view, intrinsic_pairs(view, self._classes, count)) for view in self._views
+            ]
+        noise = NOISE * settings.shrinkage**2 * self._variance + 1e-12
+        return [whitening(within, settings.shrinkage, noise) for within in self._within[count]]
 
-def _unit_trace(spread: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+
+def _unit_trace(spread: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     """The two terms have different units, and the coupling means nothing until both are scaled."""
-    return spread / (np.sum(spread @ whitening * whitening) + 1e-30)
+    return spread / (np.sum(spread @ whitener * whitener) + 1e-30)
 
 
 def _turn(before: np.ndarray, after: np.ndarray) -> float:

@@ -1,8 +1,11 @@
 """What is measured at each point of a shape, before the views sum it up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import scipy.sparse
+from scipy.spatial import KDTree
 
 from shapecore.spectral.eigensolver import Spectrum, lowest_eigenpairs
 from shapecore.spectral.laplacian import BURIED_MASS, working_laplacian
@@ -40,6 +43,16 @@ class Survey:
         """(n,) each point's share of the visible area."""
         return self.spectrum.mass
 
+    @cached_property
+    def visible(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points in the open, and edges that join them all, numbered among themselves."""
+        points, exposure = self.surface.points, self.surface.exposure
+        is_open = exposure >= exposure.max() / 2
+        stand_ins = np.cumsum(is_open) - 1
+        if not is_open.all():
+            stand_ins[~is_open] = KDTree(points[is_open]).query(points[~is_open])[1]
+        return np.flatnonzero(is_open), stand_ins[self.surface.net.edges]
+
     def remoteness(self, power: float) -> np.ndarray:
         """(n,) the mean squared spectral distance to the rest of the shape, over its own mean.
 
@@ -52,13 +65,23 @@ class Survey:
 def survey(welded: WeldedSurface) -> Survey:
     """The survey of the visible surface. What lies inside other parts hardly counts."""
     surface = working_surface(welded, BUDGET)
-    found = lowest_eigenpairs(*working_laplacian(surface), EIGENPAIRS, EIGEN_TOLERANCE)
+    found = lowest_eigenpairs(*_laplacian(surface), EIGENPAIRS, EIGEN_TOLERANCE)
     values = np.maximum(found.values, LEAST_EIGENVALUE)
     fade = np.sqrt(np.clip((1 - values / values[-1]) / FADE, 1e-6, 1))
     spectrum = Spectrum(values, found.vectors * fade, found.mass)
     openness = np.maximum(surface.exposure, BURIED_MASS)
     radii = _inscribed_radii(surface, openness) / np.sqrt(surface.areas @ openness)
     return Survey(surface, spectrum, np.log(np.clip(radii, THINNEST, THICKEST)))
+
+
+def _laplacian(surface: WorkingSurface) -> tuple[scipy.sparse.csr_matrix, np.ndarray]:
+    """The working Laplacian, but firm just under the surface, where a leg enters a table top."""
+    stiffness, mass = working_laplacian(surface)
+    if surface.exposure.min() == 1:
+        return stiffness, mass
+    firm, edges = surface.exposure.copy(), surface.net.edges
+    np.maximum.at(firm, edges, surface.exposure[edges[:, ::-1]])
+    return working_laplacian(replace(surface, exposure=firm))[0], mass
 
 
 def _inscribed_radii(surface: WorkingSurface, openness: np.ndarray) -> np.ndarray:

@@ -13,7 +13,8 @@ from shapecore.retrieval.ranking import Ranking, plain_distances
 from shapecore.retrieval.views import weighted_views
 
 # What cross-validation chooses from. Each list starts with what overfits least.
-SHRINKAGES = (0.8, 0.4, 0.1)
+# The pairs are neighbours and shrinkage; many neighbours join a class of unlike things.
+CAUTIONS = ((3, 0.8), (3, 0.4), (3, 0.1), (40, 0.1))
 DIMENSIONS = (8, 3, 20)
 # Shares of the untrained distance. Some always stays, for kinds that the labels do not cover.
 RETAINED = (0.5, 0.1, 0.85)
@@ -25,7 +26,7 @@ MOST_QUERIES = 60
 # A right hit that is only this much nearer than a wrong one is counted as partly lost.
 NARROW_MARGIN = 0.1
 # A bolder candidate has to gain at least this, since a few hundred shapes cannot prove less.
-NEGLIGIBLE_RISK = 0.01
+NEGLIGIBLE_RISK = 0.03
 
 
 class CrossValidation:
@@ -42,7 +43,7 @@ class CrossValidation:
 
     def best_choice(self, progress: Progress) -> tuple[Settings, float]:
         """The most cautious settings and retained share within a standard error of the best."""
-        candidates = [Settings(d, s, COUPLING) for s, d in product(SHRINKAGES, DIMENSIONS)]
+        candidates = [Settings(d, *pair, COUPLING) for pair, d in product(CAUTIONS, DIMENSIONS)]
         risks: dict[tuple[Settings, float], list[float]] = defaultdict(list)
         for step, (fold, settings) in enumerate(tries := list(product(self._folds, candidates))):
             progress(step / len(tries), "Choosing the settings")

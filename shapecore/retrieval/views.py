@@ -55,17 +55,18 @@ def _gaps(shape: Survey) -> np.ndarray:
 
 def _limbs(shape: Survey) -> np.ndarray:
     """How slender each limb is. Commute time grows with a limb's length over its girth."""
-    return _peaks(shape, np.log(2 * shape.remoteness(1) - 1 + 1e-3), bump=0.5)
+    return _peaks(shape, np.log(2 * shape.remoteness(1) - 1 + 1e-3), bump=0.6)
 
 
 def _reach(shape: Survey) -> np.ndarray:
     """How far each limb reaches, with less regard for its girth."""
-    return _peaks(shape, np.sqrt(shape.remoteness(1.5)), bump=0.1)
+    return _peaks(shape, np.sqrt(shape.remoteness(1.5)), bump=0.2)
 
 
 def _peaks(shape: Survey, heights: np.ndarray, bump: float) -> np.ndarray:
     """Log prominences, greatest first. Those under `bump` count for little."""
-    return np.log(_padded(prominences(heights, shape.surface.net.edges), LIMBS, 0) + bump)
+    points, edges = shape.visible
+    return np.log(np.hypot(_padded(prominences(heights[points], edges), LIMBS, 0), bump))
 
 
 def _thickness(shape: Survey) -> np.ndarray:
@@ -95,11 +96,11 @@ def _layout(shape: Survey) -> np.ndarray:
 VIEWS = (
     View("ShapeDNA", EIGENVALUES, 0.017, _shape_dna),
     View("HKS", WORDS, 0.04, lambda shape: bag_of_words("hks", shape.spectrum)),
-    View("siHKS", WORDS, 0.1, lambda shape: bag_of_words("sihks", shape.spectrum)),
+    View("siHKS", WORDS, 0.11, lambda shape: bag_of_words("sihks", shape.spectrum)),
     View("WKS", WORDS, 0.03, lambda shape: bag_of_words("wks", shape.spectrum)),
     View("gaps", GAPS, 0.1, _gaps),
-    View("limbs", LIMBS, 0.125, _limbs),
-    View("reach", LIMBS, 0.035, _reach),
+    View("limbs", LIMBS, 0.13, _limbs),
+    View("reach", LIMBS, 0.04, _reach),
     View("thickness", len(THICKNESSES), 0.12, _thickness),
     View("build", len(RELATIVE_THICKNESSES) * len(REMOTENESSES), 0.25, _build),
     View("layout", 6 + len(SHELLS), 0.1, _layout),

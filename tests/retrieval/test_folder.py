@@ -1,0 +1,116 @@
+"""Indexing a folder: updates and interruptions."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from shapecore import Index, Mesh, ShapeCoreError, save_mesh
+from shapecore.retrieval import views
+from shapecore.retrieval.folder import index_folder
+from shapecore.samples import load_sample
+
+
+@pytest.fixture
+def folder(creatures, tmp_path):
+    return shutil.copytree(creatures, tmp_path / "library" / "shapes à trouver")
+
+
+@pytest.fixture
+def path(folder):
+    return folder.parent / "shapes.index"
+
+
+@pytest.fixture(scope="module")
+def expected(creatures, tmp_path_factory):
+    return index_folder(creatures, tmp_path_factory.mktemp("expected") / "index")[0]
+
+
+def assert_same(index, expected):
+    assert index.names == expected.names
+    np.testing.assert_array_equal(index.descriptions, expected.descriptions)
+
+
+def test_only_new_and_changed_files_are_described(folder, path):
+    assert index_folder(folder, path)[1] == 16
+    cat = load_sample("cat_rest")
+    fat = Mesh(cat.vertices * [2, 1, 1], cat.faces)
+    save_mesh(folder / "cat/cat_rest.ply", fat)
+    save_mesh(folder / "NEW.OBJ", cat)
+    (folder / "frog/frog_walk.ply").unlink()
+    (folder / "frog/frog_wave.ply").rename(folder / "moved.ply")
+    (folder / "cat/cat_walk.ply").touch()
+    assert index_folder(folder, path)[1] == 2
+    index = Index.load(path)
+    assert len(index) == 16 and "moved.ply" in index.names
+    assert [index.search(m)[0].name for m in (fat, cat)] == ["cat/cat_rest.ply", "NEW.OBJ"]
+
+
+def test_unreadable_files_are_skipped_with_their_reasons(folder, path):
+    (folder / "empty.obj").touch()
+    (folder / "empty too.obj").touch()
+    (folder / "line.obj").write_text("v 0 0 0\nv 1 0 0\nv 2 0 0\nf 1 2 3\n")
+    (folder / "broken.gltf").write_text("{")
+    (folder / "._hidden.obj").write_text("junk")
+    index_folder(folder, path)
+    index = Index.load(path)
+    assert len(index) == 16
+    assert set(index.skipped) == {"empty.obj", "empty too.obj", "line.obj", "broken.gltf"}
+    assert "is empty" in index.skipped["empty.obj"] and "no area" in index.skipped["line.obj"]
+
+
+def test_another_file_is_not_written_over(folder):
+    before = (mesh := folder / "cat/cat_rest.ply").read_bytes()
+    with pytest.raises(ShapeCoreError, match="no ShapeCore index"):
+        index_folder(folder, mesh)
+    assert mesh.read_bytes() == before
+
+
+@pytest.mark.parametrize(("name", "message"), [("missing", "Cannot list"), (".", "no mesh files")])
+def test_a_folder_without_meshes_is_refused(tmp_path, name, message):
+    with pytest.raises(ShapeCoreError, match=message):
+        index_folder(tmp_path / name, tmp_path / "index")
+
+
+def test_an_index_of_an_older_method_is_made_again(folder, path, monkeypatch):
+    index_folder(folder / "cat", path)
+    monkeypatch.setattr(views, "METHOD", views.METHOD + 1)
+    assert index_folder(folder / "cat", path)[1] == 4
+
+
+def test_the_files_are_found_after_moving_the_index_alone_or_with_them(folder, path, tmp_path):
+    index_folder(folder / "cat", path)
+    assert Index.load(shutil.copy(path, tmp_path)).path_of("cat_rest.ply").is_file()
+    moved = path.parent.rename(tmp_path / "elsewhere")
+    assert Index.load(moved / path.name).path_of("cat_rest.ply").is_file()
+
+
+def cancel_halfway(done, _doing):
+    if done > 0.5:
+        raise KeyboardInterrupt
+
+
+def test_a_cancelled_run_keeps_the_old_index_and_is_resumed(folder, path, expected):
+    index_folder(folder / "cat", path)
+    before = path.read_bytes()
+    with pytest.raises(KeyboardInterrupt):
+        index_folder(folder, path, progress=cancel_halfway)
+    assert path.read_bytes() == before
+    index, described = index_folder(folder, path)
+    assert described == 6 and not Path(f"{path}.partial").exists()
+    assert_same(index, expected)
+
+
+def test_a_killed_run_is_resumed(folder, path, expected):
+    script = (
+        "import os, sys; from shapecore.retrieval import folder;"
+        "folder.CHECKPOINT_SECONDS, folder.CHECKPOINT_SHARE = 0, 1e9;"
+        "folder.index_folder(*sys.argv[1:], progress=lambda done, _: done > 0.5 and os._exit(9))"
+    )
+    assert subprocess.run([sys.executable, "-c", script, folder, path]).returncode == 9
+    index, described = index_folder(folder, path)
+    assert described == 8
+    assert_same(index, expected)
