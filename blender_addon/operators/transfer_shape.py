@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from bpy.props import EnumProperty
@@ -44,8 +46,6 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
         return next(about for mode, _, about in MODES if mode == properties.mode)
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.transfer.shape import reshape_each
-
         from ..scene.layers.target import require_writable
 
         source, targets = self.shapes(context)
@@ -54,44 +54,53 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
                 require_writable(shape)
         matches = yield from self.usable_matches(context, source, targets)
         if self.mode == "ORDER":
-            made = _restore_orders(matches)
+            verb, made = "Renumbered", _restore_orders(matches)
         else:
-            tasks = [(match.found.in_pose(), _usual_placements(match)) for match in matches]
-            work = partial(reshape_each, tasks, self.mode == "WRAP")
-            shapes = yield Job(work, [source, *targets], is_brief=is_brief(source, targets))
-            made = [
-                self._write(context, match, points, placement, shown=match is matches[0])
-                for match, (points, placement) in zip(matches, shapes, strict=True)
-            ]
-        reports = [{**match.report(), **new} for match, new in zip(matches, made, strict=True)]
-        verb = "Renumbered" if self.mode == "ORDER" else "Added"
-        names = dict.fromkeys(name for new in made for kind in new.values() for name in kind)
-        self.report({"INFO"}, f"{verb} " + ", ".join(f"'{name}'" for name in names))
+            verb, made = "Added", (yield from self._reshape(context, matches))
+        names = dict.fromkeys(f"'{one.name}'" for own in made for one in own)
+        self.report({"INFO"}, f"{verb} {', '.join(names)}")
+        kind = "shape_keys" if self.result == "KEY" and self.mode != "ORDER" else "objects"
+        reports = [
+            {**match.report(), kind: [one.name for one in own]}
+            for match, own in zip(matches, made, strict=True)
+        ]
         return {"trusted": all(match.found.trusted for match in matches), "transfers": reports}
 
+    def _reshape(self, context: Context, matches: list[Match]) -> Steps[list[list[Any]]]:
+        """The new objects or shape keys of each match."""
+        from shapecore.transfer.shape import reshape_each
+
+        source, targets = matches[0].source, [match.target for match in matches]
+        tasks = [(match.found.in_pose(), _usual_placements(match)) for match in matches]
+        work = partial(reshape_each, tasks, self.mode == "WRAP")
+        shapes = yield Job(work, [source, *targets], is_brief=is_brief(source, targets))
+        made = [
+            list(self._write(context, match, *shape))
+            for match, shape in zip(matches, shapes, strict=True)
+        ]
+        if self.result == "KEY":
+            # Keys add up, so of several on the source only the first is turned on.
+            for key in made[0] if self.mode == "WRAP" else chain(*made):
+                key.value = 1
+        return made
+
     def _write(
-        self, context: Context, match: Match, points: np.ndarray, placement: Placement, shown: bool
-    ) -> dict[str, list[str]]:
+        self, context: Context, match: Match, points: np.ndarray, placement: Placement
+    ) -> Iterator[Any]:
         """A new object lies on the other mesh. A key leaves its object standing where it is."""
-        from ..scene.layers.receiver import take_over_mesh
         from ..scene.layers.reshaping import add_object, add_shape_key
 
         keep_match(context, match)
         wraps = self.mode == "WRAP"
         shape, other = (match.source, match.target) if wraps else (match.target, match.source)
-        to_other, names = placement if wraps else placement.inverse(), []
+        to_other = placement if wraps else placement.inverse()
         for part, first in shape.spans():
             goal = points[first : first + len(part.mesh.vertices)]
             if self.result == "OBJECT":
                 name = f"{part.object.name} {'on' if wraps else 'as'} {other.name}"
-                names.append(add_object(context, part, goal, to_other.matrix @ part.matrix, name))
+                yield add_object(context, part, goal, to_other.matrix @ part.matrix, name)
             else:
-                take_over_mesh(part.object)
-                key = add_shape_key(context, part, to_other.inverse()(goal), other.name)
-                # Keys add up, so of several on the source only one can show.
-                key.value = shown or not wraps
-                names.append(key.name)
-        return {"objects" if self.result == "OBJECT" else "shape_keys": names}
+                yield add_shape_key(context, part, to_other.inverse()(goal), other.name)
 
 
 def _usual_placements(match: Match) -> list[Placement]:
@@ -104,12 +113,11 @@ def _usual_placements(match: Match) -> list[Placement]:
     return [Placement.from_matrix(target @ np.linalg.pinv(source)), Placement()]
 
 
-def _restore_orders(matches: list[Match]) -> list[dict[str, list[str]]]:
+def _restore_orders(matches: list[Match]) -> list[list[Any]]:
     import numpy as np
 
     from shapecore.transfer.shape import vertex_order
 
-    from ..scene.layers.receiver import take_over_mesh
     from ..scene.layers.reshaping import reorder
 
     ranks = []
@@ -121,6 +129,5 @@ def _restore_orders(matches: list[Match]) -> list[dict[str, list[str]]]:
         )
         ranks.append((np.argsort(vertex_order(found)), found.overlay.faces))
     for match, (vertices, faces) in zip(matches, ranks, strict=True):
-        take_over_mesh(match.target.parts[0].object)
         reorder(match.target.parts[0].object, vertices, faces)
-    return [{"objects": [match.target.name]} for match in matches]
+    return [[match.target.parts[0].object] for match in matches]

@@ -237,13 +237,15 @@ def test_an_untrusted_match_is_applied_only_on_insisting(addon, source, target):
     assert target.data.color_attributes.keys() == ["Paint"]
 
 
-def test_drivers_come_on_request_and_names_stay_text(source, target):
+@pytest.mark.parametrize("through", ["KEY", "OBJECT"])
+def test_drivers_come_on_request_and_names_stay_text(source, target, through):
     keys, name = source.data.shape_keys, 'a"].value + __import__("os") \\'
     keys.key_blocks["Fatter"].name = name
     driver = keys.key_blocks[name].driver_add("value").driver
     variable = driver.variables.new()
-    variable.targets[0].id_type, variable.targets[0].id = "KEY", keys
-    variable.targets[0].data_path = 'key_blocks["Fat"].value'
+    holder, way = (keys, "") if through == "KEY" else (source, "data.shape_keys.")
+    variable.targets[0].id_type, variable.targets[0].id = through, holder
+    variable.targets[0].data_path = way + 'key_blocks["Fat"].value'
     driver.expression = "2 * var"
     transfer()
     assert target.data.shape_keys.animation_data is None

@@ -117,3 +117,15 @@ def test_restoring_the_order_keeps_the_targets_layers_on_their_vertices(source, 
 def test_other_faces_have_no_order_to_restore(target):
     with pytest.raises(RuntimeError, match="same faces"):
         transfer_shape("ORDER")
+
+
+def test_each_of_several_wrap_keys_stands_alone(source, sculpt, addon, add_object):
+    other = add_object("Other", posed(SOURCE, 2 * SOURCE.vertices - pulled(SOURCE.vertices)))
+    match = partial(Correspondence.from_vertices, vertices=np.arange(len(SOURCE.vertices)))
+    store_match(addon, source, other, match)
+    targets = [{"name": "Target"}, {"name": "Other"}]
+    bpy.ops.shapecore.transfer_shape(source="Source", targets=targets, mode="WRAP", result="KEY")
+    np.testing.assert_allclose(
+        offsets_of(source, "Other"), positions(other) - SOURCE.vertices, atol=1e-6
+    )
+    np.testing.assert_allclose(seen(source), pulled(SOURCE.vertices), atol=1e-6)

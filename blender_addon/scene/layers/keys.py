@@ -134,20 +134,23 @@ def _copy_settings(model: Any, key: Any) -> None:
 def _copy_drivers(model: Any, key: Any) -> bool:
     """Copies the drivers whole, so that no name is ever put into an expression."""
     theirs, ours = model.id_data, key.id_data
-    drivers = theirs.animation_data.drivers if theirs.animation_data else {}
-    found = [(name, drivers.find(model.path_from_id(name))) for name in DRIVEN] if drivers else []
-    for name, curve in found:
-        if curve is None:
-            continue
-        key.driver_remove(name)
-        copy = ours.animation_data_create().drivers.from_existing(src_driver=curve)
-        # A corrective key that follows other keys follows the target's own.
-        paths = tuple(block.path_from_id() for block in ours.key_blocks)
-        for target in (one for variable in copy.driver.variables for one in variable.targets):
-            if target.id == theirs and target.data_path.startswith(paths):
-                target.id = ours
-            elif target.id == theirs.user and target.data_path.removeprefix(
-                "shape_keys."
-            ).startswith(paths):
-                target.id = ours.user
-    return any(curve for _, curve in found)
+    if theirs.animation_data is None:
+        return False
+    curves = {name: theirs.animation_data.drivers.find(model.path_from_id(name)) for name in DRIVEN}
+    for name, curve in curves.items():
+        if curve:
+            key.driver_remove(name)
+            copy = ours.animation_data_create().drivers.from_existing(src_driver=curve)
+            _follow_own_keys(copy.driver, theirs, ours)
+    return any(curves.values())
+
+
+def _follow_own_keys(driver: Any, theirs: Any, ours: Any) -> None:
+    """A corrective key that reads other keys, through their mesh or object too, reads ours."""
+    paths = tuple(block.path_from_id() for block in ours.key_blocks)
+    for target in (one for variable in driver.variables for one in variable.targets):
+        path = target.data_path.removeprefix("data.").removeprefix("shape_keys.")
+        holders = theirs, theirs.user
+        if path.startswith(paths) and getattr(target.id, "data", target.id) in holders:
+            target.id_type = "KEY"
+            target.id, target.data_path = ours, path

@@ -16,6 +16,7 @@ from ..shapes import Part
 from . import keys
 from .groups import editable
 from .mirrors import pinned
+from .receiver import take_over_mesh
 from .rigs import own_skin
 from .transforms import unsheared
 
@@ -44,6 +45,7 @@ def add_shape_key(context: Context, part: Part, goal: np.ndarray, name: str) -> 
                 seen = transformed(read_positions(result.data), part.matrix)
             if seen.shape != goal.shape:
                 break
+    take_over_mesh(member)
     key = keys.add_key(member, name)
     keys.write_key(key, shape)
     member.data.update()
@@ -52,7 +54,7 @@ def add_shape_key(context: Context, part: Part, goal: np.ndarray, name: str) -> 
 
 def add_object(
     context: Context, part: Part, goal: np.ndarray, matrix: np.ndarray, name: str
-) -> str:
+) -> Object:
     """Adds a copy of the evaluated mesh, with its layers, whose vertices are at `goal`."""
     with evaluated(context, part.object) as result:
         data = bpy.data.meshes.new_from_object(
@@ -67,11 +69,12 @@ def add_object(
     (
         context.collection if context.collection.is_editable else context.scene.collection
     ).objects.link(added)
-    return added.name
+    return added
 
 
 def reorder(member: Object, vertex_ranks: np.ndarray, face_ranks: np.ndarray) -> None:
     """Gives each vertex and face a new number. All the layers go with them."""
+    take_over_mesh(member)
     with editable(member.data) as mesh:
         _sort(mesh.verts, vertex_ranks.tolist())
         _sort(mesh.faces, face_ranks.tolist())

@@ -55,7 +55,8 @@ def bone_motions(context: Context, rig: Object, names: list[str]) -> np.ndarray:
     motions = np.tile(np.eye(4), (len(names), 1, 1))
     posed = rig.evaluated_get(context.evaluated_depsgraph_get())
     for row, name in enumerate(names):
-        if bone := posed.pose.bones.get(name):
+        if name in posed.pose.bones:
+            bone = posed.pose.bones[name]
             resting = posed.matrix_world @ bone.bone.matrix_local
             motions[row] = posed.matrix_world @ bone.matrix @ resting.inverted_safe()
     return motions
