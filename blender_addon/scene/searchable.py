@@ -16,6 +16,8 @@ from .shapes import read_shape
 
 # A matrix's rounding lies below this digit, so turning or moving an object leaves its stretch.
 STRETCH_DIGITS = 5
+# Kinds of parenting that bend a mesh without a modifier.
+DEFORMING = ("ARMATURE", "LATTICE")
 
 
 def candidates(members: Iterable[Object], as_characters: bool) -> list[Object]:
@@ -35,7 +37,7 @@ class MeshReader:
     def read(self, holder: Holder) -> Mesh:
         if not isinstance(holder, Object) or holder.type != "MESH":
             return read_shape(self._context, holder).mesh
-        if holder.modifiers or holder.data.shape_keys:
+        if holder.modifiers or holder.data.shape_keys or holder.parent_type in DEFORMING:
             with evaluated(self._context, holder) as result:
                 return _stretched(result.data, _stretch(result.matrix_world))
         # Evaluating an object that is disabled in viewports costs an update of the whole scene.

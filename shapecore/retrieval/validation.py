@@ -1,6 +1,7 @@
 """Choosing a training's settings, and scoring it, on shapes that it has not seen."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -47,7 +48,7 @@ class CrossValidation:
         risks: dict[tuple[Settings, float], list[float]] = defaultdict(list)
         for step, (fold, settings) in enumerate(tries := list(product(self._folds, candidates))):
             progress(step / len(tries), "Choosing the settings")
-            learned = fold.distances(fold.lesson.metric(settings, 0).views(fold.descriptions)[:1])
+            learned = fold.distances(fold.views(settings, 0)[:1])
             for share in RETAINED:
                 risks[settings, share].extend(
                     fold.risks(share * fold.untrained + (1 - share) * learned)
@@ -62,9 +63,7 @@ class CrossValidation:
         before, after = [], []
         for fold in self._folds:
             before += fold.precisions(weighted_views(fold.descriptions))
-            after += fold.precisions(
-                fold.lesson.metric(settings, retained).views(fold.descriptions)
-            )
+            after += fold.precisions(fold.views(settings, retained))
         return float(np.mean(before)), float(np.mean(after))
 
 
@@ -74,8 +73,13 @@ class _Fold:
     def __init__(self, descriptions: np.ndarray, classes: np.ndarray, held_out: np.ndarray) -> None:
         self.descriptions, self.classes = descriptions, classes
         self.queries = held_out[:: len(held_out) // MOST_QUERIES + 1]
-        self.lesson = Lesson(np.delete(descriptions, held_out, 0), np.delete(classes, held_out))
+        self._lesson = Lesson(np.delete(descriptions, held_out, 0), np.delete(classes, held_out))
         self.untrained = self.distances(weighted_views(descriptions))
+
+    def views(self, settings: Settings, retained: float) -> list[np.ndarray]:
+        """Every shape's, trained. Among fewer shapes, fewer neighbours reach as far."""
+        fewer = replace(settings, neighbours=settings.neighbours * (FOLDS - 1) // FOLDS)
+        return self._lesson.metric(fewer, retained).views(self.descriptions)
 
     def distances(self, views: list[np.ndarray]) -> np.ndarray:
         """(queries, shapes), without regard for families."""

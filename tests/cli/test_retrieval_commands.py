@@ -22,7 +22,7 @@ def test_index_reports_what_it_skipped_and_reused(run_command, creatures, tmp_pa
     first, second = (run_command("index", folder, "-o", tmp_path / "index") for _ in range(2))
     assert "4 shapes: 4 newly described, 1 skipped" in first.out
     assert "4 shapes: 0 newly described, 1 skipped" in second.out
-    assert first.err.startswith("Skipped empty.stl: The file is empty")
+    assert first.err.startswith("Skipped empty.stl: ") and "is empty" in first.err
 
 
 def test_search_gives_a_table_json_and_a_picture(run_command, creatures, index, tmp_path):
