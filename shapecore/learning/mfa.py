@@ -1,8 +1,10 @@
 """Marginal Fisher Analysis (Yan, Xu, Zhang, Zhang, Yang and Lin 2007)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from shapecore.surface.geometry import unique_edges
+from shapecore.surface.geometry import dot, unique_edges
 
 # k2: a class is pushed from others along this many pairs a member. Fewer heed only the margin.
 MARGIN_PAIRS = 10
@@ -11,19 +13,28 @@ BLOCK = 512
 
 def intrinsic_pairs(samples: np.ndarray, classes: np.ndarray, neighbours: int) -> np.ndarray:
     """(e, 2) edges from each of `samples`, (n, d), to its k1 nearest `neighbours` in its class."""
-    groups = (np.flatnonzero(classes == label) for label in np.unique(classes))
-    pairs = [_nearest(samples, members, members, neighbours + 1)[0] for members in groups]
+    pairs = []
+    for members in _groups(classes):
+        own = samples[members]
+        for rows, squares in _squared_distances(own, dot(own, own), np.arange(len(own))):
+            nearest = members[_least(squares, neighbours + 1)]
+            pairs.append(np.c_[members[rows].repeat(nearest.shape[1]), nearest.ravel()])
     return unique_edges(np.concatenate(pairs))
 
 
 def penalty_pairs(samples: np.ndarray, classes: np.ndarray, each: int = MARGIN_PAIRS) -> np.ndarray:
     """(e, 2) for each of two or more classes, the closest pairs with exactly one end in it."""
-    closest = []
-    for label in np.unique(classes):
-        members, others = np.flatnonzero(classes == label), np.flatnonzero(classes != label)
-        # No sample gets more than a few times its share, which bounds the pairs to sort.
-        pairs, squares = _nearest(samples, members, others, 5 * each)
-        closest.append(pairs[np.argsort(squares)[: each * len(members)]])
+    closest, norms = [], dot(samples, samples)
+    for members in _groups(classes):
+        count, pairs, lengths = each * len(members), [], []
+        for rows, squares in _squared_distances(samples, norms, members):
+            squares[:, members] = np.inf
+            # The closest pairs all end among the closest strangers, which are fewer to sort.
+            ends = _least(squares.min(axis=0), min(count, len(samples) - len(members)))
+            start, end = np.divmod(_least(squares[:, ends].ravel(), count), len(ends))
+            pairs.append(np.c_[rows[start], ends[end]])
+            lengths.append(squares[start, ends[end]])
+        closest.append(np.concatenate(pairs)[_least(np.concatenate(lengths), count)])
     return unique_edges(np.concatenate(closest))
 
 
@@ -53,17 +64,21 @@ def best_projection(spread: np.ndarray, whitener: np.ndarray, dimensions: int) -
     return whitener @ np.linalg.eigh(whitener.T @ spread @ whitener)[1][:, ::-1][:, :dimensions]
 
 
-def _nearest(
-    samples: np.ndarray, starts: np.ndarray, ends: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs from each of `starts` to its `count` nearest `ends`, and their squared lengths."""
-    count, far = min(count, len(ends)), samples[ends]
-    far_squares = (far**2).sum(axis=1)
-    pairs, lengths = [], []
+def _groups(classes: np.ndarray) -> Iterator[np.ndarray]:
+    return (np.flatnonzero(classes == label) for label in np.unique(classes))
+
+
+def _squared_distances(
+    samples: np.ndarray, norms: np.ndarray, starts: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """`starts` in blocks, each with its squared distances to all the samples."""
     for rows in np.array_split(starts, len(starts) // BLOCK + 1):
-        near = samples[rows]
-        squares = (near**2).sum(axis=1)[:, None] + far_squares - 2 * near @ far.T
-        chosen = np.argpartition(squares, count - 1, axis=1)[:, :count]
-        pairs.append(np.c_[rows.repeat(count), ends[chosen.ravel()]])
-        lengths.append(np.take_along_axis(squares, chosen, axis=1).ravel())
-    return np.concatenate(pairs), np.concatenate(lengths)
+        squares = -2 * samples[rows] @ samples.T
+        squares += norms
+        squares += norms[rows, None]
+        yield rows, squares
+
+
+def _least(values: np.ndarray, count: int) -> np.ndarray:
+    """Where the `count` least lie along the last axis, or all if there are fewer."""
+    return np.argpartition(values, min(count, values.shape[-1]) - 1)[..., :count]

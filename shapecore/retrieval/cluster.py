@@ -1,6 +1,6 @@
 """Spreading work over a Dask cluster, whose workers see the files at the same paths."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,7 +25,8 @@ def on_cluster(
     with _connected(address) as client:
         from distributed import KilledWorker, as_completed
 
-        unsent, numbers = enumerate(sources), {}
+        unsent = enumerate(sources)
+        numbers: dict[Hashable, int] = {}
         running = as_completed(loop=client.loop)
         for _ in sources:
             for number, source in islice(unsent, IN_FLIGHT - len(numbers)):

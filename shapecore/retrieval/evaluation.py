@@ -45,7 +45,8 @@ def evaluate(
     rows, classes = labelled_rows(index, labels)
     descriptions, sizes = index.descriptions[rows], np.bincount(classes)[classes]
     is_trained = bool(sizes.max() > 2)
-    ranks, splits = defaultdict(list), SPLITS if is_trained else 1
+    splits = SPLITS if is_trained else 1
+    ranks: dict[str, list[np.ndarray]] = defaultdict(list)
     with one_blas_thread():
         for split in range(splits):
             step = stage(progress, split / splits, (split + 1) / splits)

@@ -99,7 +99,7 @@ def _fingerprint(file: Path) -> str:
     if file.suffix.lower() == ".gltf" or file.stat().st_size > MAX_FILE_BYTES:
         return load_mesh(file).fingerprint
     with reading(file) as contents:
-        digest = hashlib.file_digest(contents, "sha256")  # type: ignore[arg-type]
+        digest = hashlib.file_digest(contents, "sha256")  # type: ignore[call-overload]
     digest.update(file.suffix.lower().encode())
     return digest.hexdigest()[:32]
 

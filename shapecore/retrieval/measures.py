@@ -45,5 +45,5 @@ def scores(searches: Iterable[np.ndarray]) -> Scores:
             [ranks[0] == 1, *tiers, first_page, gain / best_gain, average_precision(ranks)]
         )
         precisions.append(np.interp(RECALLS, ideal / peers, ideal / ranks))
-    means = np.mean(measures, axis=0).tolist()
+    means = np.array(measures).mean(axis=0).tolist()
     return Scores(dict(zip(MEASURES, means, strict=True)), np.mean(precisions, axis=0))

@@ -1,7 +1,9 @@
 import numpy as np
 import scipy.linalg
 from scipy.sparse.csgraph import laplacian
+from scipy.spatial.distance import cdist
 
+from shapecore.learning import mfa
 from shapecore.learning.mfa import (
     best_projection,
     intrinsic_pairs,
@@ -23,6 +25,15 @@ def test_the_graphs_of_points_on_a_line():
     samples, classes = np.array([[0.0], [1], [3], [4], [9]]), np.array([0, 0, 0, 1, 1])
     assert intrinsic_pairs(samples, classes, 1).tolist() == [[0, 1], [1, 2], [3, 4]]
     assert penalty_pairs(samples, classes, 1).tolist() == [[0, 3], [1, 3], [2, 3]]
+
+
+def test_the_penalty_graph_is_the_closest_pairs_however_it_is_blocked(monkeypatch):
+    monkeypatch.setattr(mfa, "BLOCK", 7)
+    samples, classes = stripes()
+    across = cdist(samples[::2], samples[1::2])
+    edges = penalty_pairs(samples, classes, 2)
+    lengths = np.linalg.norm(samples[edges[:, 0]] - samples[edges[:, 1]], axis=1)
+    np.testing.assert_allclose(np.sort(lengths), np.sort(across, axis=None)[:40])
 
 
 def scatters(samples, classes):
