@@ -19,14 +19,15 @@ def do_job(folder: Path) -> None:
         with (folder / PROGRESS).open("a") as file:
             print(json.dumps([float(done), doing]), file=file)
 
-    with (folder / JOB).open("rb") as file:
-        work, keep = pickle.load(file)
+    with (folder / JOB).open("rb") as job:
+        work, keep = pickle.load(job)
+    result = refusal = None
     try:
-        outcome = work(progress=progress), keep, None
+        result = work(progress=progress)
     except ShapeCoreError as problem:
-        outcome = None, keep, problem
-    with (folder / OUTCOME).open("wb") as file:
-        pickle.dump(outcome, file, pickle.HIGHEST_PROTOCOL)
+        refusal = problem
+    with (folder / OUTCOME).open("wb") as outcome:
+        pickle.dump((result, keep, refusal), outcome, pickle.HIGHEST_PROTOCOL)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Generator
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
@@ -113,7 +114,8 @@ class ShapeCoreOperator(bpy.types.Operator):
             _redraw(context, ("UI", "WINDOW"))
             return {"FINISHED"}
         except ShapeCoreError as problem:
-            self.report({"ERROR"}, str(problem))
+            # Blender's pop-up does not wrap, and scripts want one line.
+            self.report({"ERROR"}, textwrap.fill(str(problem)) if self._may_wait else str(problem))
             _redraw(context)
             return {"FINISHED"} if isinstance(problem, ShownError) else {"CANCELLED"}
         return {"RUNNING_MODAL"}

@@ -1,8 +1,11 @@
 """Clear Paint."""
 
+from typing import Any
+
+import bpy
 from bpy.types import Context
 
-from ..scene.paint import clear_paint
+from ..scene.paint import clear_paint, follow_undo
 from .base import Report, ShapeCoreOperator
 
 
@@ -14,3 +17,10 @@ class SHAPECORE_OT_clear_paint(ShapeCoreOperator):
     def run(self, context: Context) -> Report:
         clear_paint(context)
         return {}
+
+
+def _after_undo(*_handler_arguments: Any) -> None:
+    follow_undo(bpy.context)
+
+
+HANDLERS = {"undo_post": _after_undo, "redo_post": _after_undo}

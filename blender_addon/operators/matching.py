@@ -34,6 +34,7 @@ def matched(
     in their present pose, as the variant that it chooses given the stored match's.
     """
     from shapecore.matching.batch import Request, match_each
+    from shapecore.spectral.prepared import as_prepared
 
     from ..scene.descriptor_model import model_for_matching
     from ..scene.landmarks import landmark_pairs
@@ -58,7 +59,7 @@ def matched(
         results = yield Job(
             partial(match_each, ready, requests, model),
             shapes=[source, *targets],
-            keep=[*(request.target for request in requests), ready],
+            keep=[*(as_prepared(request.target) for request in requests), ready],
         )
         for (target, guidance, request), (found, candidate) in zip(pending, results, strict=True):
             matches[target] = Match(source, target, found, guidance, request.mirrored, candidate)

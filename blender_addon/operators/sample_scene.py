@@ -21,12 +21,12 @@ class SHAPECORE_OT_add_sample_scene(ShapeCoreOperator):
         from ..scene.sample_scene import add_samples
 
         window = context.window or context.window_manager.windows[0]
-        window.scene = bpy.data.scenes.new("ShapeCore Samples")
+        window.scene = bpy.data.scenes.new("Sample Creatures")
         with context.temp_override(window=window):
             source, target = add_samples(context)
         if context.area and context.area.type == "VIEW_3D":
             view = context.area.spaces.active.region_3d
-            size = max(source.dimensions)
+            size = max(source.dimensions[:])
             view.view_perspective = "ORTHO"
             view.view_rotation = Euler((math.radians(85), 0, 0)).to_quaternion()
             # Off centre, since the sidebar covers the right of the view.

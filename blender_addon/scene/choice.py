@@ -25,6 +25,8 @@ SIDEBAR_MARK = "shapecore_sidebar"
 # A panel looks at no more of the selection than this.
 MOST_SHOWN = 100
 LAST_PAIR = "last pair"
+# Marks a target that Transfer parented to the source's rig, and that is no part of the source.
+BOUND = "bound"
 
 
 def _can_hold(_picks: Any, candidate: Object) -> bool:
@@ -82,6 +84,8 @@ def mesh_objects(holder: Holder) -> list[Object]:
             f"'{holder.name}' is not a mesh and has no meshes under it. "
             "Choose a mesh, or convert it to one."
         )
+    if isinstance(holder, Object):
+        meshes = [mesh for mesh in meshes if BOUND not in mesh.shapecore_records] or meshes
     shown = [mesh for mesh in meshes if mesh.visible_get()]
     return sorted(shown or meshes, key=lambda mesh: mesh.name_full)
 
@@ -92,8 +96,9 @@ def picked(context: Context, side: str) -> Holder | None:
     if getattr(picks, f"{side}_is_collection"):
         return getattr(picks, f"{side}_collection")
     holder = getattr(picks, side)
-    # The field keeps a deleted object alive, though in no scene.
-    return holder if holder and holder.name in context.scene.objects else None
+    # The field keeps a deleted object alive, though in no scene. The view layer answers sooner.
+    places = context.view_layer.objects, context.scene.objects
+    return holder if holder and any(holder.name in place for place in places) else None
 
 
 def in_sidebar(context: Context) -> bool:
@@ -173,7 +178,11 @@ def _from_selection(context: Context, pair: Pair, selected: list[Object]) -> Pai
     # The source's own rig is no target, and another rig or empty stands for the meshes under it.
     others.difference_update(own, *map(_ancestors, own))
     sets = {member for member in others | own if member.type != "MESH"}
-    outermost = (member for member in others if sets.isdisjoint(_ancestors(member)))
+    outermost = (
+        member
+        for member in others
+        if sets.isdisjoint(_ancestors(member)) or BOUND in member.shapecore_records
+    )
     return source, sorted(outermost, key=lambda member: member.name)
 
 

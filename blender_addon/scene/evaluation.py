@@ -12,7 +12,8 @@ from bpy.types import Context, Object
 def stand_in(context: Context, original: Object) -> Iterator[Object]:
     """A short-lived, visible copy of an object and its mesh, which is ours to change."""
     copy = original.copy()
-    data = copy.data = original.data.copy()
+    data: Any = original.data.copy()
+    copy.data = data
     try:
         copy.hide_viewport = False
         context.scene.collection.objects.link(copy)
@@ -46,5 +47,7 @@ def object_mode(context: Context) -> Iterator[None]:
     try:
         yield
     finally:
+        # An undo step in these modes holds only their mesh, unless a data-block has come or gone.
+        bpy.data.meshes.remove(bpy.data.meshes.new(""))
         if context.view_layer.objects.active == active:
             bpy.ops.object.mode_set(mode=mode)

@@ -116,7 +116,7 @@ def match_summary(source: Holder, target: Holder) -> dict[str, Any] | None:
 
 def looks_stale(summary: dict[str, Any]) -> bool:
     """Whether vertices or faces came or went. Operators check fully; a panel cannot afford to."""
-    members = ((bpy.data.objects.get(name), size) for name, size in summary["sizes"].items())
+    members: Any = ((bpy.data.objects.get(name), size) for name, size in summary["sizes"].items())
     return any(
         member and member.type == "MESH" and _size(member) != size for member, size in members
     )
@@ -128,7 +128,11 @@ def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
 
     keep_match(context, match)
     colors = correspondence_colors(match.found, pattern=style == "PATTERN")
-    for shape, shape_colors in zip((match.source, match.target), colors, strict=True):
+    shapes = match.source, match.target
+    # Traced after the source is painted, the target would run the source's modifiers again.
+    for shape in shapes:
+        _ = shape.vertex_of_base
+    for shape, shape_colors in zip(shapes, colors, strict=True):
         paint(context, shape, CORRESPONDENCE, shape_colors)
     if style == "CONFIDENCE" or (style == "AUTO" and not match.found.trusted):
         paint(context, match.target, CONFIDENCE, doubt_colors(match.found))

@@ -6,6 +6,7 @@ it arrives with both intact. A new vertex arrives with a blend, which is a place
 
 from dataclasses import dataclass
 
+import bpy
 import numpy as np
 from bpy.types import Context, Object
 
@@ -15,6 +16,8 @@ from .evaluation import evaluated, stand_in
 NUMBER, PLACE = "shapecore_base_number", "shapecore_base_place"
 # Of the largest coordinate: the rounding that merging two copies of a vertex may cause.
 SAME_PLACE = 1e-6
+# Enough for two characters in many parts. Each holds two integers a vertex.
+MOST_RECENT = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,18 @@ class Origins:
     base_of_vertex: np.ndarray  # (evaluated vertices,) the base vertex that each is, or is nearest
 
 
-def trace_origins(context: Context, original: Object) -> Origins:
+_recent: dict[str, Origins] = {}
+
+
+def recent_origins(original: Object, key: str) -> Origins:
+    """Tracing runs the modifiers again, so it is done once for each `key`, while that is recent."""
+    _recent[key] = _recent.pop(key, None) or _traced(bpy.context, original)
+    if len(_recent) > MOST_RECENT:
+        del _recent[next(iter(_recent))]
+    return _recent[key]
+
+
+def _traced(context: Context, original: Object) -> Origins:
     base = read_positions(original.data)
     numbers, places = _carried(context, original, base)
     tolerance = SAME_PLACE * np.abs(base).max()

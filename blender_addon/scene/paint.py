@@ -64,15 +64,18 @@ def clear_paint(context: Context) -> None:
         if member.is_editable and (before := stored_summary(member, TINT, color=list)):
             member.color = before["color"]
             forget(member, TINT)
-    for screen in bpy.data.screens:
-        before = stored_summary(screen, SHADING) or {}
-        for shading, settings in zip(_shadings(screen), before.get("views", ()), strict=False):
-            # A view that the artist has changed since is as they want it.
-            if shading.type == "SOLID" and shading.color_type in ("VERTEX", "OBJECT"):
-                shading.color_type, shading.type = settings["color_type"], settings["type"]
-        forget(screen, SHADING)
+    _restore_shading()
     for scene in bpy.data.scenes:
         forget(scene, SHADING)
+
+
+def follow_undo(context: Context) -> None:
+    """Undo takes paint away and brings it back, but leaves the views' shading to us."""
+    shown = stored_summary(context.scene, SHADING, color_type=str)
+    if shown is None:
+        _restore_shading()
+    elif not any(SHADING in screen.shapecore_records for screen in bpy.data.screens):
+        _shade(context, shown["color_type"])
 
 
 def remove_paint(data: Any) -> None:
@@ -115,7 +118,7 @@ def _shadings(screen: Any) -> Iterator[Any]:
 
 def _shade(context: Context, color_type: str) -> None:
     """Turns the open 3D views to show colours of that type."""
-    store(context.scene, SHADING, {})
+    store(context.scene, SHADING, {"color_type": color_type})
     for window in context.window_manager.windows:
         views = []
         for shading in _shadings(window.screen):
@@ -125,3 +128,13 @@ def _shade(context: Context, color_type: str) -> None:
             shading.color_type = color_type
         if stored_summary(window.screen, SHADING) is None:
             store(window.screen, SHADING, {"views": views})
+
+
+def _restore_shading() -> None:
+    for screen in bpy.data.screens:
+        before = stored_summary(screen, SHADING) or {}
+        for shading, settings in zip(_shadings(screen), before.get("views", ()), strict=False):
+            # A view that the artist has changed since is as they want it.
+            if shading.type == "SOLID" and shading.color_type in ("VERTEX", "OBJECT"):
+                shading.color_type, shading.type = settings["color_type"], settings["type"]
+        forget(screen, SHADING)

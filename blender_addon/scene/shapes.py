@@ -15,7 +15,7 @@ from shapecore.surface.mesh import Mesh
 from .arrays import read_faces, read_positions, transformed
 from .choice import Holder, mesh_objects
 from .evaluation import evaluated
-from .origins import Origins, trace_origins
+from .origins import Origins, recent_origins
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Part:
             return Origins(same, same)
         if not self.object.data.vertices:
             return Origins(np.empty(0, np.intp), np.full(len(self.mesh.vertices), -1))
-        return trace_origins(bpy.context, self.object)
+        return recent_origins(self.object, self.base_fingerprint + self.mesh.topology_fingerprint)
 
     @cached_property
     def base(self) -> Mesh:
@@ -51,7 +51,12 @@ class Part:
     def is_unedited(self) -> bool:
         # A deleted object lives on while a field points at it. Asking for its collections is slow.
         is_deleted = self.object.users < self.users and not self.object.users_collection
-        return not is_deleted and base_fingerprint(self.object) == self.base_fingerprint
+        if is_deleted or base_fingerprint(self.object) != self.base_fingerprint:
+            return False
+        if self.is_plain:
+            return True
+        with evaluated(bpy.context, self.object) as result:
+            return len(result.data.vertices) == len(self.mesh.vertices)
 
 
 @dataclass(frozen=True, eq=False)

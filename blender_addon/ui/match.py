@@ -26,15 +26,14 @@ class SHAPECORE_PT_match(SidebarPanel):
 
         row = layout.row(align=True)
         row.scale_y = 1.4
-        if not draw_progress(row):
-            button(row, "shapecore.match", text="Match")
-            button(row, "shapecore.transfer", text="Transfer")
+        button(row, "shapecore.match", text="Match")
+        button(row, "shapecore.transfer", text="Transfer")
         if source and targets:
             _draw_results(layout, source, targets)
         else:
             paragraph(layout, "Select the target, then Shift-click the source.", "INFO")
             button(layout, "shapecore.add_sample_scene", icon="MONKEY")
-        if is_showing_paint(context):
+        if not draw_progress(layout) and is_showing_paint(context):
             button(layout, "shapecore.clear_paint", icon="X")
 
 
@@ -82,6 +81,10 @@ def _draw_result(layout: UILayout, summary: dict[str, Any], source: Holder, targ
     else:
         layout.label(text="Check this match", icon="ERROR")
         paragraph(layout, summary["reason"])
+        if summary.get("doubtful_place"):
+            paragraph(
+                layout, "Doubt shows weak areas in red, and the best spot for a landmark in blue."
+            )
     row = layout.row(align=True)
     for style, label, _ in PAINTS:
         pair_button(row, "paint_match", text=label).paint = style

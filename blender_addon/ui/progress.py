@@ -8,7 +8,10 @@ from ..jobs import running
 
 
 def draw_progress(layout: UILayout) -> bool:
-    """Draws a bar if a job is running, and says whether one is."""
+    """Draws a bar if a job is running, and says whether one is.
+
+    Keep it away from the button just clicked: Blender leaves a hovered bar behind when it ends.
+    """
     if running.child is not None:
         layout.progress(factor=running.child.done, text=f"{running.child.doing} (Esc cancels)")
     return running.child is not None

@@ -51,7 +51,7 @@ def test_a_picked_object_that_was_deleted_counts_as_none(choice):
     assert names(choice.shown_pair(bpy.context)) == ("A", ["B"])
 
 
-def test_a_selected_rig_stands_for_its_meshes(choice):
+def test_a_selected_rig_stands_for_its_meshes_but_not_for_a_bound_target(addon, choice):
     for rig, children in (("Rig 1", "AB"), ("Rig 2", "CD")):
         bpy.ops.object.armature_add()
         bpy.context.object.name = rig
@@ -61,6 +61,11 @@ def test_a_selected_rig_stands_for_its_meshes(choice):
     assert names(choice.chosen_pair(bpy.context)) == ("Rig 1", ["Rig 2"])
     select("Rig 1", "C", "A")
     assert names(choice.chosen_pair(bpy.context)) == ("A", ["C"])
+
+    addon("scene.storage").store(bpy.data.objects["B"], choice.BOUND, {})
+    select("B", "Rig 1")
+    assert names(choice.chosen_pair(bpy.context)) == ("Rig 1", ["B"])
+    assert choice.mesh_objects(bpy.data.objects["Rig 1"]) == [bpy.data.objects["A"]]
 
 
 def test_the_sidebar_stays_on_the_last_pair_while_the_artist_inspects_it(choice):

@@ -84,3 +84,13 @@ def test_clearing_in_edit_mode_stays_in_edit_mode(monkey, paint):
     assert monkey.mode == "EDIT"
     bpy.ops.object.mode_set(mode="OBJECT")
     assert not monkey.data.color_attributes
+
+
+def test_the_shading_follows_the_paint_through_undo_and_redo(monkey, paint):
+    bpy.ops.ed.undo_push()
+    paint(monkey)
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    assert shading().color_type == "MATERIAL"
+    bpy.ops.ed.redo()
+    assert shading().color_type == "VERTEX"

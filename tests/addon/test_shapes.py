@@ -83,8 +83,9 @@ def test_a_disabled_object_is_read_with_its_modifiers_and_leaves_no_trace(read):
     shown = read(monkey)
     monkey.hide_viewport = True
     monkey.location.x = 5
+    monkey.data.vertices[0].co.y += 1e-6  # or its origins would be remembered
     hidden = read(monkey)
-    np.testing.assert_allclose(hidden.mesh.vertices - [1, 0, 0], shown.mesh.vertices, atol=1e-6)
+    np.testing.assert_allclose(hidden.mesh.vertices - [1, 0, 0], shown.mesh.vertices, atol=1e-5)
     np.testing.assert_array_equal(hidden.vertex_of_base, shown.vertex_of_base)
     assert (len(bpy.data.objects), len(bpy.data.meshes)) == (1, 1)
 
@@ -103,12 +104,17 @@ def test_a_rig_or_a_collection_is_one_shape_of_its_visible_meshes(read):
         np.testing.assert_allclose(read(holder).mesh.vertices, expected, atol=1e-6)
 
 
-def test_moving_is_no_edit_but_sculpting_and_deleting_are(read):
+def test_moving_is_no_edit_but_sculpting_subdividing_and_deleting_are(read):
     monkey = add_monkey()
     shape = read(monkey)
     monkey.location.z = 2
     assert shape.is_unedited()
     monkey.data.vertices[0].co.z += 0.1
+    assert not shape.is_unedited()
+    subdivision = monkey.modifiers.new("Subdivision", "SUBSURF")
+    shape = read(monkey)
+    assert shape.is_unedited()
+    subdivision.levels += 1
     assert not shape.is_unedited()
     shape = read(monkey)
     bpy.data.objects.remove(monkey)

@@ -89,6 +89,10 @@ def layers(name):
     return {*member.vertex_groups.keys(), *member.data.color_attributes.keys()}
 
 
+def landmarks():
+    return [bpy.data.objects[name].data.shapecore_landmarks.keys() for name in (SOURCE, TARGET)]
+
+
 def session():
     view().spaces.active.show_region_ui = True
     for _ in range(10):
@@ -136,7 +140,29 @@ def session():
     assert layers(TARGET) == {"Correspondence"}
     yield from press_in_view("Z", ctrl=True)
     assert not layers(TARGET)
+    assert view().spaces.active.shading.color_type == "MATERIAL"
     print("done: undo")
+
+    yield from press_in_view("TAB")
+    yield from start_job(match)
+    yield from finish_job()
+    assert bpy.data.objects[TARGET].shapecore_records
+    yield from press_in_view("Z", ctrl=True)
+    assert bpy.data.objects[TARGET].mode == "EDIT"
+    assert not bpy.data.objects[TARGET].shapecore_records
+    yield from press_in_view("TAB")
+    print("done: undo in Edit Mode")
+
+    with within():
+        bpy.ops.shapecore.pick_landmarks("INVOKE_DEFAULT")
+    for name in (SOURCE, TARGET):
+        yield from click_object(name)
+    yield from press_in_view("ESC")
+    assert landmarks() == [["Mark 1"], ["Mark 1"]]
+    for _ in range(2):
+        yield from press_in_view("Z", ctrl=True)
+    assert landmarks() == [[], []]
+    print("done: landmarks")
 
     process = yield from start_job(match)
     yield from press_in_view("Z", ctrl=True)
