@@ -368,6 +368,12 @@ def test_characters_of_several_objects(addon, add_object, source):
     np.testing.assert_allclose(seen(cap), seen(worn)[shuffled(hat)[1]["point"]], atol=1e-5)
 
 
+def test_a_bound_target_does_not_become_part_of_the_source(target, result):
+    for _ in range(2):
+        transfer("Rig", bind=True)
+    assert result()["transfers"][0]["reused"]
+
+
 def follows_the_source(source, target):
     """How far the target is, in two poses, from its true points on the source."""
     gaps = []

@@ -10,6 +10,7 @@ from mathutils import Matrix
 from shapecore.transfer.errors import TransferError
 from shapecore.transfer.skinning import skin_matrices
 
+from ..choice import BOUND
 from ..shapes import Shape
 from ..storage import store
 from .groups import read_weights
@@ -108,5 +109,5 @@ def bind(member: Any, binding: Binding, matrix: np.ndarray) -> None:
     if rig not in member.children_recursive:
         member.parent, member.parent_type = rig, "OBJECT"
         member.matrix_parent_inverse = rig.matrix_world.inverted_safe()
-        store(member, "bound", {})
+        store(member, BOUND, {})
     member.matrix_world = Matrix(matrix.tolist())
