@@ -24,6 +24,9 @@ PERSISTENCE = 0.98
 # A weaker kinship than this does nothing; above it, kinship to the power PULL divides a distance.
 FAINTEST = 1e-5
 PULL = 0.35
+# A shape with a much closer neighbour than the query probably belongs with that one. This power of
+# that distance helps where each kind has few shapes; more favours oddities where they have many.
+LONELINESS = 0.3
 
 Views = Sequence[np.ndarray]
 
@@ -88,18 +91,19 @@ def _kin_first(distances: np.ndarray) -> np.ndarray:
     distances = distances[originals][:, originals]
     dealt = distances[0].copy()
     if len(originals) > 2:
-        dealt[np.argsort(dealt / (_kinship(distances) + FAINTEST) ** PULL)] = np.sort(dealt)
+        nearest = np.maximum(np.partition(distances, 1, axis=1)[:, 1], REMESHING)
+        pull = (_kinship(distances, nearest) + FAINTEST) ** PULL * nearest**LONELINESS
+        dealt[np.argsort(dealt / pull)] = np.sort(dealt)
     return dealt[original_of]
 
 
-def _kinship(distances: np.ndarray) -> np.ndarray:
+def _kinship(distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
     """(n,) from 0 to 1: how well chains of mutual neighbours join each shape to the first.
 
     Poses of one creature form such a chain even where its ends are far apart. This is manifold
     ranking (Zhou, Weston, Gretton, Bousquet and Schölkopf 2004).
     """
     ranks = distances.argsort(axis=1).argsort(axis=1)
-    nearest = np.maximum(distances[ranks == 1], REMESHING)
     stretch = distances / np.sqrt(np.outer(nearest, nearest))
     links = np.exp(
         -np.maximum(ranks, ranks.T) / RANKS - SHARPNESS * stretch - (distances / REACH) ** 4
