@@ -92,7 +92,7 @@ class SHAPECORE_OT_train_descriptors(ShapeCoreOperator):
 
 class SHAPECORE_OT_export_descriptors(ExportOperator):
     bl_idname = "shapecore.export_descriptors"
-    bl_label = "Export Character Model"
+    bl_label = "Export Character"
     bl_description = "Save the model of the character, for other files and the command line"
     suggested_name = "character.npz"
 
@@ -103,7 +103,7 @@ class SHAPECORE_OT_export_descriptors(ExportOperator):
 
 class SHAPECORE_OT_import_descriptors(FileOperator):
     bl_idname = "shapecore.import_descriptors"
-    bl_label = "Import Character Model"
+    bl_label = "Import Character"
     bl_description = "Keep a saved model of a character in this scene, in place of its own"
 
     def run(self, context: Context) -> Report:

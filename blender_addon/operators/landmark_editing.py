@@ -126,7 +126,7 @@ class SHAPECORE_OT_add_landmark(ObjectOperator):
             vertices = self._base_vertices(members[0], edited)
             require_editable(members := list(vertices))
             for member, vertex in vertices.items():
-                write_spots(member.data, read_spots(member.data) | {name: Spot(vertex)})
+                write_spots(member.data, {name: Spot(vertex)})
         highlight(members, name)
         return {"name": name}
 
@@ -190,9 +190,8 @@ def _remove(members: list[Object], names: set[str]) -> Report:
     members = [member for member in members if names & read_spots(member.data).keys()]
     require_editable(members)
     for member in members:
-        kept = {name: spot for name, spot in read_spots(member.data).items() if name not in names}
-        write_spots(member.data, kept)
-        highlight([member], next(reversed(kept), ""))
+        write_spots(member.data, dict.fromkeys(names & read_spots(member.data).keys()))
+        highlight([member], next(reversed(read_spots(member.data)), ""))
     return {"removed": sorted(names)}
 
 

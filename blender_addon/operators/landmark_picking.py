@@ -30,9 +30,8 @@ class SHAPECORE_OT_pick_landmarks(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("It needs a 3D view, and ShapeCore not to be busy")
-        is_in_view = context.area is not None and context.area.type == "VIEW_3D"
-        return is_in_view and bpy.ops.shapecore.clear_landmarks.poll()
+        cls.poll_message_set("It needs a 3D view. Scripts use Add Landmark")
+        return context.area is not None and context.area.type == "VIEW_3D"
 
     @classmethod
     def description(cls, context: Context, properties: Any) -> str:

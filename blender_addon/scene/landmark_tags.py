@@ -64,27 +64,32 @@ def original_among(data: Any, entry: Any, vertices: list[int]) -> int:
     return min(vertices, key=remoteness)
 
 
-def write_spots(data: Any, spots: Mapping[str, Spot]) -> None:
-    """Makes `spots` all the landmarks of a base mesh."""
+def write_spots(data: Any, spots: Mapping[str, Spot | None]) -> None:
+    """Places these landmarks on a base mesh, or with None removes them. The others stay."""
     import numpy as np
 
-    from .arrays import read_positions
+    from .arrays import read_array, read_positions
 
     positions = read_positions(data)
-    layers: list[np.ndarray] = []
+    layers = [read_array(layer.data, "value", np.int32) for layer in _layers(data)]
+    for tags in layers:
+        tags[tags < LOWEST_TAG] = 0
     for name, spot in spots.items():
         entry = _entry(data.shapecore_landmarks, name)
+        for tags in layers:
+            tags[tags == entry.tag] = 0
+        if spot is None:
+            continue
         entry.vertex, entry.copy_number, entry.place = *spot, positions[spot.vertex]
         # All vertices of a split seam get the tag, since Merge by Distance keeps any one of them.
         here = np.flatnonzero(positions[:, 0] == positions[spot.vertex, 0])
         here = here[(positions[here] == positions[spot.vertex]).all(axis=1)]
-        free = next((tags for tags in layers if not tags[here].any()), None)
-        if free is None:
-            layers.append(free := np.zeros(len(positions), np.int32))
-        free[here] = entry.tag
+        if all(tags[here].any() for tags in layers):
+            layers.append(np.zeros(len(positions), np.int32))
+        next(tags for tags in layers if not tags[here].any())[here] = entry.tag
     for name in [layer.name for layer in _layers(data)]:
         data.attributes.remove(data.attributes[name])
-    for depth, tags in enumerate(layers):
+    for depth, tags in enumerate(filter(np.any, layers)):
         layer = data.attributes.new(f"{LAYER}{depth or ''}", "INT", "POINT")
         layer.data.foreach_set("value", tags)
     data.shapecore_landmark_version = VERSION

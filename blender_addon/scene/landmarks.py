@@ -81,14 +81,11 @@ def place_landmarks(shape: Shape, landmarks: Mapping[str, int]) -> None:
         span = range(first, first + len(part.mesh.vertices))
         own = {name: vertex - first for name, vertex in landmarks.items() if vertex in span}
         data = part.object.data
-        before = read_spots(data)
-        spots = {name: spot for name, spot in before.items() if name not in landmarks}
-        spots |= {name: Spot(int(part.origins.base_of_vertex[at])) for name, at in own.items()}
+        spots = {name: Spot(int(part.origins.base_of_vertex[at])) for name, at in own.items()}
+        if changes := dict.fromkeys(read_spots(data).keys() & landmarks.keys()) | spots:
+            write_spots(data, changes)
         if own and not part.is_plain:
-            write_spots(data, spots)
-            spots |= _on_nearest_copies(part, spots, own)
-        if own or spots != before:
-            write_spots(data, spots)
+            _choose_copies(part, own)
 
 
 def rest_mesh(shape: Shape) -> Mesh:
@@ -111,16 +108,13 @@ def rest_mesh(shape: Shape) -> Mesh:
     return Mesh.from_corners(local, shape.mesh.corner_vertices, shape.mesh.face_sizes)
 
 
-def _on_nearest_copies(
-    part: Part, spots: Mapping[str, Spot], wanted: Mapping[str, int]
-) -> dict[str, Spot]:
-    """The written `spots`, each on the copy of its vertex that is nearest to the one wanted."""
-    data, points = part.object.data, part.mesh.vertices
-    sent = tagged_vertices(data, data.shapecore_landmarks)
+def _choose_copies(part: Part, wanted: Mapping[str, int]) -> None:
+    """Puts each landmark on the copy of its vertex that is nearest to the one wanted."""
+    entries, points = part.object.data.shapecore_landmarks, part.mesh.vertices
+    sent = tagged_vertices(part.object.data, entries)
     with evaluated(bpy.context, part.object) as result:
-        arrived = tagged_vertices(result.data, data.shapecore_landmarks)
-    moved = {}
+        arrived = tagged_vertices(result.data, entries)
     for name in wanted.keys() & arrived.keys():
         nearest = ((points[arrived[name]] - points[wanted[name]]) ** 2).sum(axis=1).argmin()
-        moved[name] = Spot(spots[name].vertex, int(nearest) // len(sent[name]))
-    return moved
+        entries[name].copy_number = int(nearest) // len(sent[name])
+    part.object.data.update()

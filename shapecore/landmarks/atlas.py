@@ -15,6 +15,8 @@ FREQUENCY_SLACK = 4.0
 ROUNDS = 2
 # Enough diffusion to blend between the atlas's places.
 BLEND_TIME = 3e-4
+# The share of its own descriptor that a point keeps, which tells it from its neighbours.
+OWN_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Atlas:
     eigenvalues: np.ndarray  # (k,)
 
     def steadied(self, ready: PreparedMesh, descriptors: np.ndarray) -> np.ndarray:
-        """(n, d) for each working point, the usual descriptor of the place that it is.
+        """(n, d) for each working point, mostly the usual descriptor of the place that it is.
 
         Each point votes for the place that it looks most like. A functional map keeps only what
         is smooth in the votes and nearly commutes with the Laplacians, so strays are outvoted.
@@ -43,4 +45,6 @@ class Atlas:
             matrix = vectors.T @ (basis.mass[:, None] * self.eigenfunctions[places])
             smooth = vectors @ (matrix * np.exp(-(detuning**2) / 2))
             places = nearest_rows(np.c_[looks * descriptors, smooth], known)
-        return diffused(ready, usual[places], BLEND_TIME)
+        return OWN_SHARE * descriptors + (1 - OWN_SHARE) * diffused(
+            ready, usual[places], BLEND_TIME
+        )

@@ -1,21 +1,16 @@
 """Taking landmarks from one mesh to others."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from shapecore.errors import LandmarkError
 from shapecore.landmarks.poses import Landmarks, named_pairs, require_on_mesh
+from shapecore.matching.hints import Describer
 from shapecore.matching.match import match
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
-
-if TYPE_CHECKING:
-    from shapecore.landmarks.model import DescriptorModel
 
 # Welding joins a few more vertices in one pose than in another, where open edges happen to touch.
 WELD_SLACK = 1.05
@@ -35,7 +30,7 @@ def carry_landmarks(
     landmarks: Landmarks,
     targets: Sequence[AnyMesh],
     existing: Sequence[Landmarks] | None = None,
-    model: DescriptorModel | None = None,
+    model: Describer | None = None,
     progress: Progress | None = None,
 ) -> list[Carried]:
     """The source's landmarks on each target: exact if it has the same vertices, or else matched.

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from shapecore.landmarks.names import twin_name
 from shapecore.landmarks.poses import Landmarks, require_on_mesh
+from shapecore.landmarks.raw import Untrained
 from shapecore.matching.match import match
 from shapecore.progress import Progress
 from shapecore.spectral.prepared import AnyMesh, as_prepared
@@ -45,7 +46,8 @@ def find_mirror(
     reflected = _reflection(ready.welded, np.array([*pairs.values()], np.intp).reshape(-1, 2))
     if reflected is not None:
         return Mirror(reflected, trusted=True)
-    found = match(ready, ready, pairs or None, mirrored=True, progress=progress)
+    # In a stride, the mirror image fits best with each leg on itself. Handedness says otherwise.
+    found = match(ready, ready, pairs or None, Untrained(), mirrored=True, progress=progress)
     return Mirror(found.transfer(np.arange(len(ready.mesh.vertices))), found.trusted)
 
 

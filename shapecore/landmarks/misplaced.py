@@ -9,10 +9,10 @@ from shapecore.landmarks.poses import MISSING, MarkedPoses
 from shapecore.landmarks.raw import UNHANDED_COUNT, raw_descriptors
 
 # Distances to this many neighbours place a landmark. Far ones change when limbs touch.
-NEIGHBOURS = 6
+NEIGHBOURS = 10
 # Posing changes a distance at unit area by less than SLACK plus STRETCH of it.
 SLACK, STRETCH = 0.08, 0.2
-# Handedness correlates by about 0.6 between poses, and as much the other way if sides are swapped.
+# Handedness correlates between poses, and the other way if sides are swapped. Nearer 0 is chance.
 SWAPPED = -0.2
 
 
@@ -41,7 +41,10 @@ def _strayed(poses: MarkedPoses) -> np.ndarray:
         usual = np.ma.median(known, axis=0)
         # The median of two lies halfway, and hides half of their difference.
         changes = np.abs(known - usual) * np.where(known.count(axis=0) == 2, 2, 1)
-        faults = np.ma.median(changes / (SLACK + STRETCH * usual), axis=2).filled(0)
+        ranked = -np.sort(-(changes / (SLACK + STRETCH * usual)).filled(0), axis=2)
+        # The worst fifth is forgiven, since those neighbours may be the ones at fault.
+        forgiven = (changes.count(axis=2, keepdims=True) + 2) // 5
+        faults = np.take_along_axis(ranked, forgiven, axis=2)[..., 0]
         if faults.max() <= 1:
             return strayed
         # Only the worst is certain, since it makes its neighbours look wrong as well.

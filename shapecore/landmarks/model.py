@@ -91,5 +91,5 @@ def _read_report(archive: Archive) -> TrainingReport:
 
 def _numbers(archive: Archive, name: str, *shape: int | None) -> np.ndarray:
     values = archive.array(name, float, shape)
-    archive.require(np.abs(values).max() < LARGEST_STORED, f"{name} is out of range")
+    archive.require(float(np.abs(values).max()) < LARGEST_STORED, f"{name} is out of range")
     return values

@@ -75,6 +75,13 @@ def raw_descriptors(ready: PreparedMesh, raw_set: str) -> np.ndarray:
     return ready.remembered(RAW_SETS[raw_set][0])
 
 
+class Untrained:
+    """The default descriptors, all weighted alike, in the form that `match` takes as a model."""
+
+    def describe_surface(self, ready: PreparedMesh) -> np.ndarray:
+        return raw_descriptors(ready, "default")
+
+
 def diffused(ready: PreparedMesh, values: np.ndarray, time: float) -> np.ndarray:
     """(n, d) `values` after one implicit step of the heat equation."""
     stiffness, mass = ready.laplacian

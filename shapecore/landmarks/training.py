@@ -13,7 +13,7 @@ from shapecore.landmarks.chunklets import Chunklets, dense_chunklets
 from shapecore.landmarks.misplaced import without_misplaced
 from shapecore.landmarks.model import DescriptorModel
 from shapecore.landmarks.poses import MISSING, Landmarks, MarkedPoses, marked_poses
-from shapecore.landmarks.raw import DETAIL_TIME, diffused, in_mirror, raw_descriptors
+from shapecore.landmarks.raw import DETAIL_TIME, Untrained, diffused, in_mirror, raw_descriptors
 from shapecore.landmarks.suggestion import suggest_landmarks
 from shapecore.landmarks.validation import tested_model
 from shapecore.learning.dca import discriminative_components
@@ -53,7 +53,7 @@ def _with_bare_poses_marked(poses: MarkedPoses, progress: Progress) -> MarkedPos
     marks, vertices = poses.landmarks(poses.fullest), poses.vertices.copy()
     bare = np.flatnonzero(~poses.present.any(axis=1))
     results = carry_landmarks(
-        reference, marks, [poses.meshes[at] for at in bare], progress=progress
+        reference, marks, [poses.meshes[at] for at in bare], None, Untrained(), progress
     )
     for pose, carried in zip(bare, results, strict=True):
         if not carried.trusted:

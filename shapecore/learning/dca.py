@@ -9,7 +9,7 @@ import scipy.sparse
 from shapecore.errors import ShapeCoreError
 
 # Of the mean variance within chunklets. More is safer with few samples, and blunts the result.
-SHRINKAGE = 0.1
+SHRINKAGE = 0.05
 # A variance under this share of the largest is rounding.
 NEGLIGIBLE = 1e-10
 
