@@ -40,7 +40,7 @@ def object_mode(context: Context) -> Iterator[None]:
     """Leaves Edit or Sculpt Mode for the block, since both work on their own copy of the mesh."""
     active = context.view_layer.objects.active
     mode = active.mode if active else "OBJECT"
-    if mode not in ("EDIT", "SCULPT"):
+    if mode not in ("EDIT", "SCULPT") or not bpy.ops.object.mode_set.poll():
         yield
         return
     bpy.ops.object.mode_set(mode="OBJECT")
@@ -49,5 +49,5 @@ def object_mode(context: Context) -> Iterator[None]:
     finally:
         # An undo step in these modes holds only their mesh, unless a data-block has come or gone.
         bpy.data.meshes.remove(bpy.data.meshes.new(""))
-        if context.view_layer.objects.active == active:
+        if context.view_layer.objects.active == active and bpy.ops.object.mode_set.poll():
             bpy.ops.object.mode_set(mode=mode)

@@ -13,7 +13,7 @@ from shapecore.errors import FileError
 
 from .choice import Holder, remember_pair
 from .paint import paint
-from .storage import store, stored_data, stored_summary
+from .storage import store, stored_data, stored_summary, update_summary
 
 if TYPE_CHECKING:
     from shapecore.transfer.correspondence import Correspondence
@@ -26,7 +26,7 @@ FIELDS = {
     **dict.fromkeys(("trusted", "mirrored"), bool),
     "confidence": float,
     "candidate": int,
-    "sizes": dict,
+    "glances": dict,
 }
 CORRESPONDENCE, CONFIDENCE = "Correspondence", "Confidence"
 
@@ -76,17 +76,23 @@ def fingerprint(*facts: object) -> str:
 def keep_match(context: Context, match: Match) -> None:
     """Stores the match on its target. One linked from another file cannot hold it."""
     remember_pair(context, match.source.holder, match.target.holder)
-    if match.is_reused or not match.target.holder.is_editable:
+    holder = match.target.holder
+    if not holder.is_editable:
         return
     parts = (*match.source.parts, *match.target.parts)
-    summary = {
+    shown = {
         **match.report(),
+        "glances": {part.object.name: _glance(part.object) for part in parts},
+    }
+    if match.is_reused:
+        update_summary(holder, RECORD, shown)
+        return
+    fingerprints = {
         "meshes": _meshes(match.source, match.target),
         "poses": _poses(match.source, match.target),
         "guidance": match.guidance,
-        "sizes": {part.object.name: _size(part.object) for part in parts},
     }
-    store(match.target.holder, RECORD, summary, match.found.to_bytes())
+    store(holder, RECORD, shown | fingerprints, match.found.to_bytes())
 
 
 def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -> Match | None:
@@ -115,11 +121,12 @@ def match_summary(source: Holder, target: Holder) -> dict[str, Any] | None:
 
 
 def looks_stale(summary: dict[str, Any]) -> bool:
-    """Whether vertices or faces came or went. Operators check fully; a panel cannot afford to."""
-    members: Any = ((bpy.data.objects.get(name), size) for name, size in summary["sizes"].items())
-    return any(
-        member and member.type == "MESH" and _size(member) != size for member, size in members
-    )
+    """Whether a glance shows a change. Operators check fully, which a panel cannot afford."""
+    for name, glance in summary["glances"].items():
+        member = bpy.data.objects.get(name)
+        if member and member.type == "MESH" and _glance(member) != glance:
+            return True
+    return False
 
 
 def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
@@ -148,5 +155,9 @@ def _poses(*shapes: Shape) -> str:
     return fingerprint([shape.mesh.fingerprint for shape in shapes])
 
 
-def _size(member: Any) -> list[int]:
-    return [len(member.data.vertices), len(member.data.polygons)]
+def _glance(member: Any) -> str:
+    data = member.data
+    landmarks = [
+        (entry.name, entry.vertex, entry.copy_number) for entry in data.shapecore_landmarks
+    ]
+    return fingerprint(len(data.vertices), len(data.polygons), landmarks)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -31,7 +32,7 @@ def paint(context: Context, shape: Shape, name: str, colors: np.ndarray) -> None
             continue
         opaque = np.ones((len(data.vertices), 4), np.float32)
         opaque[:, :3] = colors[first + part.origins.vertex_of_base]
-        _own_layer(data, name).data.foreach_set("color_srgb", opaque.ravel())
+        _own_layer(part.object, name).data.foreach_set("color_srgb", opaque.ravel())
         data.update()
     _shade(context, "VERTEX")
 
@@ -98,15 +99,20 @@ def _paint_record(data: Any) -> dict[str, Any] | None:
     return stored_summary(data, PAINT, layers=dict, active=str)
 
 
-def _own_layer(data: Any, name: str) -> Any:
-    """Our layer for `name`, made active. If the artist has taken the name, Blender numbers it."""
+def _own_layer(member: Object, name: str) -> Any:
+    """Our layer for `name`, made active. If the artist has taken the name, ours gets a number."""
+    data = member.data
     colors = data.color_attributes
     record = _paint_record(data) or {"layers": {}, "active": ""}
     if colors.active_color_name not in own_layers(data):
         record["active"] = colors.active_color_name
     layer = colors.get(record["layers"].get(name, ""))
     if layer is None or layer.domain != "POINT":
-        layer = colors.new(name, "FLOAT_COLOR", "POINT")
+        taken = {*data.attributes.keys(), *member.vertex_groups.keys()}
+        names = chain([name], (f"{name}.{number:03}" for number in count(1)))
+        layer = colors.new(
+            next(free for free in names if free not in taken), "FLOAT_COLOR", "POINT"
+        )
     colors.active_color_name = record["layers"][name] = layer.name
     store(data, PAINT, record)
     return layer

@@ -38,6 +38,12 @@ def store(owner: Any, name: str, summary: dict[str, Any], data: bytes = b"") -> 
     record.data = base64.b64encode(data).decode()
 
 
+def update_summary(owner: Any, name: str, changes: dict[str, Any]) -> None:
+    """Changes some of the summary, if there is one, and leaves the bytes."""
+    if (summary := stored_summary(owner, name)) is not None:
+        owner.shapecore_records[name].summary = json.dumps(summary | changes)
+
+
 def stored_summary(owner: Any, name: str, **fields: type) -> dict[str, Any] | None:
     """The record's summary, or None unless this release can read it and it has these fields."""
     record = owner.shapecore_records.get(name)

@@ -62,7 +62,7 @@ def _draw_results(layout: UILayout, source: Holder, targets: list[Holder]) -> No
         if len(targets) > 1:
             box.label(text=target.name, icon="OBJECT_DATA", translate=False)
         if looks_stale(summary):
-            paragraph(box, "Edited since it was matched. Match again.", "FILE_REFRESH")
+            paragraph(box, "A mesh or its landmarks have changed. Match again.", "FILE_REFRESH")
         else:
             _draw_result(box, summary, source, target)
     if len(results) > MOST_RESULTS:

@@ -107,6 +107,16 @@ def test_an_edit_or_a_new_modifier_makes_the_match_stale(twins, is_reused, side)
     assert not is_reused()
 
 
+def test_the_panel_notices_a_new_landmark_until_the_next_match(addon, twins):
+    matches = addon("scene.matches")
+    bpy.ops.shapecore.match(**PAIR)
+    assert not matches.looks_stale(matches.match_summary(*twins))
+    bpy.ops.shapecore.add_landmark(object="Source", name="eye", vertex=0)
+    assert matches.looks_stale(matches.match_summary(*twins))
+    bpy.ops.shapecore.match(**PAIR)
+    assert not matches.looks_stale(matches.match_summary(*twins))
+
+
 def test_a_damaged_match_is_made_again(twins, is_reused):
     bpy.ops.shapecore.match(**PAIR)
     record = twins[1].shapecore_records["match"]

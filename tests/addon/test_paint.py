@@ -56,9 +56,10 @@ def test_clearing_restores_the_artists_colours_and_shading(monkey, paint):
 def test_an_artists_layer_with_our_name_is_left_alone(monkey, paint):
     colors = monkey.data.color_attributes
     colors.new("Correspondence", "FLOAT_COLOR", "POINT").data[0].color = (1, 0, 1, 1)
+    monkey.vertex_groups.new(name="Correspondence.001")
     paint(monkey)
     paint(monkey)
-    assert len(colors) == 2
+    assert colors.keys() == ["Correspondence", "Correspondence.002"]
     bpy.ops.shapecore.clear_paint()
     assert colors.keys() == ["Correspondence"]
     assert colors[0].data[0].color[:] == (1, 0, 1, 1)

@@ -68,3 +68,16 @@ def test_an_artist_picks_matches_cancels_transfers_and_undoes(blender, display):
     script = Path(__file__).with_name("window_session.py")
     window = ["-noaudio", "--window-geometry", "0", "0", "1000", "700", "--enable-event-simulate"]
     assert "done: open meanwhile" in blender(*window, "--python", script, DISPLAY=display)
+
+
+@pytest.mark.parametrize("name", ["horse", "human", "man"])
+def test_an_artists_scene_is_matched_and_painted(blender, outside_data, name):
+    script = (
+        "import bpy; bpy.ops.shapecore.match(source='Source', target='Target')\n"
+        "assert bpy.context.window_manager.shapecore_result['trusted']\n"
+        "for side in 'Source', 'Target':\n"
+        "    layer = bpy.data.objects[side].data.color_attributes['Correspondence']\n"
+        "    assert len({point.color[:] for point in layer.data}) > 100"
+    )
+    scene = outside_data / "scenes" / f"{name}.blend"
+    blender("-b", scene, "--python-exit-code", "1", "--python-expr", script)
