@@ -167,7 +167,7 @@ class SHAPECORE_OT_select_hits(HitsOperator):
 class SHAPECORE_OT_color_hits(HitsOperator):
     bl_idname = "shapecore.color_hits"
     bl_label = "Color by Similarity"
-    bl_description = "Show the most similar objects in yellow, the least in gray, the query in blue"
+    bl_description = "Color objects from yellow for alike, through red, to gray for unlike"
 
     def run(self, context: Context) -> Report:
         self.search(context)

@@ -49,7 +49,8 @@ class SHAPECORE_OT_train_retrieval(ShapeCoreOperator):
         labels = {member.name_full: kind for member, kind in kinds.items()}
         index, _ = yield from described(context, {member.name_full: member for member in kinds})
         model = yield Job(partial(train_retrieval, index, {n: labels[n] for n in index.names}))
-        self.report({"INFO"}, str(model.report))
+        before, after = model.report.untrained_score, model.report.trained_score
+        self.report({"INFO"}, f"The search now scores {after:.0%}. Untrained: {before:.0%}")
         return keep_model(context, model) | {"skipped": skipped_report(self, index)}
 
     def _classes(self, context: Context) -> list[Collection]:

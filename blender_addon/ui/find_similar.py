@@ -48,10 +48,10 @@ class SHAPECORE_PT_find_similar(SidebarPanel):
             layout.prop(settings, "use_model")
         row = layout.row()
         row.scale_y = 1.4
-        if not draw_progress(row):
-            find = button(row, "shapecore.find_similar", icon="VIEWZOOM")
-            find.collection = _chosen_collection(settings)
-            find.index = settings.index if settings.scope == "INDEX" else ""
+        find = button(row, "shapecore.find_similar", icon="VIEWZOOM")
+        find.collection = _chosen_collection(settings)
+        find.index = settings.index if settings.scope == "INDEX" else ""
+        draw_progress(layout)
         if last_search(context).hits:
             _draw_hits(layout, context)
 

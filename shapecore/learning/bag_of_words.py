@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +24,8 @@ class Vocabulary:
 
 def learn_vocabulary(descriptors: np.ndarray, size: int = 64) -> Vocabulary:
     """The k-means of `descriptors`, (n, d), as wide as a descriptor lies from its word."""
+    from scipy.cluster.vq import kmeans2  # here, so that indexing does not wait for it
+
     words, nearest = kmeans2(descriptors, size, iter=30, minit="++", rng=0)
     misses = ((descriptors - words[nearest]) ** 2).sum(axis=1)
     return Vocabulary(words, float(np.sqrt(misses.mean())))
