@@ -39,15 +39,16 @@ def evaluated(context: Context, original: Object) -> Iterator[Any]:
 def object_mode(context: Context) -> Iterator[None]:
     """Leaves Edit or Sculpt Mode for the block, since both work on their own copy of the mesh."""
     active = context.view_layer.objects.active
+    set_mode: Any = bpy.ops.object.mode_set
     mode = active.mode if active else "OBJECT"
-    if mode not in ("EDIT", "SCULPT") or not bpy.ops.object.mode_set.poll():
+    if mode not in ("EDIT", "SCULPT") or not set_mode.poll():
         yield
         return
-    bpy.ops.object.mode_set(mode="OBJECT")
+    set_mode(mode="OBJECT")
     try:
         yield
     finally:
         # An undo step in these modes holds only their mesh, unless a data-block has come or gone.
         bpy.data.meshes.remove(bpy.data.meshes.new(""))
-        if context.view_layer.objects.active == active and bpy.ops.object.mode_set.poll():
-            bpy.ops.object.mode_set(mode=mode)
+        if context.view_layer.objects.active == active and set_mode.poll():
+            set_mode(mode=mode)

@@ -123,7 +123,7 @@ def match_summary(source: Holder, target: Holder) -> dict[str, Any] | None:
 def looks_stale(summary: dict[str, Any]) -> bool:
     """Whether a glance shows a change. Operators check fully, which a panel cannot afford."""
     for name, glance in summary["glances"].items():
-        member = bpy.data.objects.get(name)
+        member: Any = bpy.data.objects.get(name)
         if member and member.type == "MESH" and _glance(member) != glance:
             return True
     return False
