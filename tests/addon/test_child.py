@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import shapecore
+from shapecore.matching.batch import Request, match_each
 from shapecore.samples import load_sample
 from shapecore.spectral.prepared import as_prepared
 
@@ -34,6 +35,16 @@ def test_the_result_the_progress_and_the_prepared_mesh_come_back(addon, start):
     assert (child.done, child.doing) == (1.0, "Preparing the surface")
     assert addon("jobs.prepared").prepared(mesh) is returned
     np.testing.assert_allclose(returned.surface.points, shapecore.prepare(mesh).surface.points)
+
+
+def test_a_match_and_all_that_it_prepared_survive_the_journey(addon, start):
+    meshes = [as_prepared(load_sample(name)) for name in ("cat_rest", "cat_walk")]
+    work = partial(match_each, meshes[0], [Request("Cat", meshes[1], candidate=1)])
+    ((found, candidate),) = wait_for(start(work, keep=meshes))
+    kept = [addon("jobs.prepared").prepared(ready.mesh) for ready in meshes]
+    assert candidate == 1
+    expected = shapecore.match(*kept).alternatives[0].transfer(found.source.vertices)
+    assert np.abs(found.transfer(found.source.vertices) - expected).mean() < 1e-3
 
 
 def test_a_users_error_is_raised_here(start):

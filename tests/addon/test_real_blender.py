@@ -71,7 +71,7 @@ def test_an_artist_picks_matches_cancels_transfers_and_undoes(blender, display):
 
 
 @pytest.mark.parametrize("name", ["horse", "human", "man"])
-def test_an_artists_scene_is_matched_and_painted(blender, outside_data, name):
+def test_an_artists_scene_is_matched_and_painted(blender, outside_data, name, tmp_path):
     script = (
         "import bpy; bpy.ops.shapecore.match(source='Source', target='Target')\n"
         "assert bpy.context.window_manager.shapecore_result['trusted']\n"
@@ -79,5 +79,5 @@ def test_an_artists_scene_is_matched_and_painted(blender, outside_data, name):
         "    layer = bpy.data.objects[side].data.color_attributes['Correspondence']\n"
         "    assert len({point.color[:] for point in layer.data}) > 100"
     )
-    scene = outside_data / "scenes" / f"{name}.blend"
+    scene = shutil.copy(outside_data / "scenes" / f"{name}.blend", tmp_path)
     blender("-b", scene, "--python-exit-code", "1", "--python-expr", script)
