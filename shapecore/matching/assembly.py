@@ -18,7 +18,7 @@ from shapecore.surface import geometry
 from shapecore.surface.motions import motions_between, moved
 
 # Frames that each node considers, the most alike first. Time grows with its square.
-OPTIONS = 900
+OPTIONS, FEW_OPTIONS = 900, 250
 # What neighbours pay for the square of: a gap, a turn, and a jump along the fixed surface.
 GAP_COST = 200.0
 TURN_COST = 0.6
@@ -36,17 +36,15 @@ class Layout:
     landed: np.ndarray
 
 
-def layouts(moving: Shape, fixed: Shape, prior: np.ndarray, count: int) -> list[Layout]:
-    """Up to `count` unlike layouts, cheapest first. `prior` is (nodes, fixed medium points)."""
+def layouts(
+    moving: Shape, fixed: Shape, costs: np.ndarray, count: int, brief: bool = False
+) -> list[Layout]:
+    """Up to `count` unlike layouts, cheapest first. `costs` is (nodes, turns, fixed points)."""
     nodes, samples = moving.coarse, moving.to_coarse.samples
     mine, theirs = moving.remembered(patches_of), fixed.remembered(patches_of)
-    views, others = mine.views[samples, 0], theirs.views.reshape(-1, mine.views.shape[2])
-    unlike = (
-        geometry.dot(views, views)[:, None] + geometry.dot(others, others) - 2 * views @ others.T
-    )
-    costs = np.log1p(np.maximum(unlike, 0)) + np.repeat(prior.astype(np.float32), TURNS, axis=1)
+    costs = costs.transpose(0, 2, 1).reshape(len(nodes), -1).astype(np.float32)
     costs *= np.sqrt(nodes.weights / nodes.weights.mean())[:, None]
-    kept = min(OPTIONS, costs.shape[1])
+    kept = min(FEW_OPTIONS if brief else OPTIONS, costs.shape[1])
     options = np.argpartition(costs, kept - 1, axis=1)[:, :kept]
     landed = options // TURNS
 

@@ -1,6 +1,7 @@
 """Turning a first guess into a fitted pose with a score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,12 @@ class Candidate:
 
     motions: np.ndarray  # of the coarse nodes
     partners: Partners
-    score: float
+    node_faults: np.ndarray  # each coarse node's share of the score
+    fixed_faults: np.ndarray  # and that of each medium point of the fixed shape
+
+    @cached_property
+    def score(self) -> float:
+        return float(self.node_faults.sum() + self.fixed_faults.sum())
 
 
 class Judge:
@@ -57,8 +63,7 @@ class Judge:
         rotations = best_rotations(second.reshape(-1, 3, 3) - outer(before, after))
         pins = Pins(np.arange(len(level)), there, level.weights)
         motions = pinned(self._graph, motions_between(before, after, rotations), pins, FOLLOW_GUESS)
-        guides = level.blurred(level.chart, 2), fixed.blurred(level.chart[partners.backward], 2)
-        return self.of_motions(motions, guides)
+        return self.of_motions(motions, partners.backward)
 
     def of_layout(self, layout: Layout) -> Candidate:
         """Starts from a layout as it is, which no wrong distance can have misled."""
@@ -71,29 +76,26 @@ class Judge:
         )
         return self.of_motions(pinned(self._graph, motions, pins, FOLLOW_GUESS))
 
-    def of_motions(
-        self, motions: np.ndarray, guides: tuple[np.ndarray, np.ndarray] | None = None
-    ) -> Candidate:
-        """Starts from these motions of the coarse nodes."""
+    def of_motions(self, motions: np.ndarray, backward: np.ndarray | None = None) -> Candidate:
+        """Starts from these motions of the coarse nodes, guided by `backward` partners if any."""
         level, fixed, graph = self._moving.medium, self._fixed, self._graph
-        guides = guides or (np.empty((len(level), 0)), np.empty((len(fixed), 0)))
+        guides = np.empty((len(level), 0)), np.empty((len(fixed), 0))
+        if backward is not None:
+            guides = level.blurred(level.chart, 2), fixed.blurred(level.chart[backward], 2)
         goal = Goal(fixed, guides, self._pins, self._cover)
         motions = fitted(graph, motions, goal, ROUGH_FIT)
+
         met = contact(graph, motions, goal)
         partners = Partners(met.fixed[: len(level)], met.moving[len(level) :])
         faults = np.log1p(met.misfits / MISFIT_UNIT**2)
         faults += PRIOR_WEIGHT * self._prior[met.moving, met.fixed]
+        here = faults[: len(level)] + TEAR_WEIGHTS[0] * tears(level, fixed, partners.forward)
+        there = faults[len(level) :] + TEAR_WEIGHTS[1] * tears(fixed, level, partners.backward)
         strains, turns = graph.strains(motions)
-        score = np.r_[level.weights, self._cover * fixed.weights] @ faults
-        if len(strains):
-            score += np.mean(
-                STRAIN_WEIGHT * np.log1p((strains / STRAIN_UNIT) ** 2) + TURN_WEIGHT * turns**2
-            )
-        score += TEAR_WEIGHTS[0] * level.weights @ tears(level, fixed, partners.forward)
-        score += (
-            TEAR_WEIGHTS[1] * self._cover * fixed.weights @ tears(fixed, level, partners.backward)
-        )
-        return Candidate(motions, partners, float(score))
+        bends = STRAIN_WEIGHT * np.log1p((strains / STRAIN_UNIT) ** 2) + TURN_WEIGHT * turns**2
+        node_faults = graph.node_sums(bends) / max(len(bends), 1)
+        node_faults += np.bincount(self._moving.to_coarse.cells, level.weights * here)
+        return Candidate(motions, partners, node_faults, self._cover * fixed.weights * there)
 
 
 def coarse_graph(shape: Shape) -> DeformationGraph:

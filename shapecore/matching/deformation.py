@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from shapecore.matching.levels import Grouping
 from shapecore.surface import geometry
-from shapecore.surface.motions import moved, twisted
+from shapecore.surface.motions import best_rotations, motions_between, moved, twisted
 
 # The cost of turning one node against the next, beside that of pulling them apart.
 BENDING = 0.4
@@ -72,7 +72,7 @@ class DeformationGraph:
 
     def __init__(self, grouping: Grouping) -> None:
         self.level, self.nodes = grouping.fine, grouping.coarse
-        self.skin = grouping.blend
+        self._grouping, self.skin = grouping, grouping.blend
         self.gather = self.skin.T.tocsr()
         self.edges = self.nodes.net.edges
         count, edge_count = len(self.nodes), len(self.edges)
@@ -98,6 +98,11 @@ class DeformationGraph:
         """The blended motion of each fine point."""
         return (self.skin @ motions.reshape(-1, 12)).reshape(-1, 4, 3)
 
+    def motions_like(self, carried: np.ndarray) -> np.ndarray:
+        """Rigid motions of the nodes that give the fine points about these, (n, 12)."""
+        means, points = self._grouping.means(carried).reshape(-1, 4, 3), self.nodes.points
+        return motions_between(points, moved(points, means), best_rotations(means[:, :3]))
+
     def _hinge_states(self, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each edge: where its hinge is, how far it has opened, and its turn as a vector."""
         first, second = (motions.take(end, axis=0) for end in self.edges.T)
@@ -119,6 +124,10 @@ class DeformationGraph:
         return firmness * np.sqrt(self._squared_strains(gaps, turns)), firmness * geometry.length(
             turns
         )
+
+    def node_sums(self, edge_values: np.ndarray) -> np.ndarray:
+        """Each node's half of the values on its edges."""
+        return self._ends @ edge_values / 2
 
     def step(
         self, motions: np.ndarray, hessians: np.ndarray, pulls: np.ndarray, elasticity: Elasticity

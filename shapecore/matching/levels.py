@@ -22,6 +22,8 @@ COARSE_POINTS = 100
 # How much buried surface counts, beside visible surface.
 BURIED_WEIGHT = 0.05
 CHART_ANCHORS = 24
+# A shape is whole if one part has this share of its visible area.
+WHOLE = 0.85
 
 Result = TypeVar("Result")
 
@@ -157,6 +159,12 @@ class Shape:
         if compute not in self._known:
             self._known[compute] = compute(self)
         return self._known[compute]
+
+    @property
+    def is_in_pieces(self) -> bool:
+        """Whether much of it is loose parts, whose contacts change with the pose."""
+        shares = np.bincount(self.medium.parts, self.medium.weights)
+        return bool(shares.max() < WHOLE * shares.sum())
 
     @property
     def working(self) -> Level:

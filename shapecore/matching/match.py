@@ -59,7 +59,7 @@ def _best(pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
         if placed is not None and _meets(placed, pair):
             return placed
         pair.search.run(stage(progress, 0, 0.55))
-        best = pair.search.ranked()[0]
+        best = pair.search.best
         sides = pair.sides(best, stage(progress, 0.55, 0.85))
         progress(0.85, "Placing the vertices")
         rigid = overlap.after_rigid_motion(*sides)

@@ -19,7 +19,7 @@ from shapecore.threads import one_blas_thread
 from shapecore.transfer.correspondence import Correspondence
 
 # Fused limbs shorten paths, and cannot be pulled apart. So the target is the one to move if its
-# paths are longer by this factor.
+# paths are longer by this factor, or if only it is in pieces.
 FREER = 1.04
 MOST_ALTERNATIVES = 3
 
@@ -41,8 +41,13 @@ class Pair:
 
     @cached_property
     def _target_moves(self) -> bool:
+        if self._crop is not None:
+            return True
+        source, target = self._shapes
+        if source.is_in_pieces != target.is_in_pieces:
+            return target.is_in_pieces
         here, there = (shape.medium.remoteness @ shape.medium.weights for shape in self._shapes)
-        return self._crop is not None or bool(there > FREER * here)
+        return bool(there > FREER * here)
 
     @cached_property
     def search(self) -> Search:
@@ -93,9 +98,9 @@ class Alternatives(Sequence[Correspondence]):
         search = self._pair.search
         with one_blas_thread():
             search.run(stage(None))
-            given = search.ranked()[0]
+            given = search.best
             search.exhaust(stage(None))
-        return search.ranked(after=given)[:MOST_ALTERNATIVES]
+        return search.rivals(given)[:MOST_ALTERNATIVES]
 
     def __len__(self) -> int:
         return len(self._candidates)

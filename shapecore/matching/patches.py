@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapecore.matching.levels import Shape
+from shapecore.matching.levels import MEDIUM_POINTS, Shape
 from shapecore.surface import geometry
 from shapecore.surface.motions import outer, tangent_frames
 
 # Frames at each point, turned about its normal.
 TURNS = 12
-# Blurring steps on the medium level for each size of patch, and its weight.
-SIZES = ((1, 1.0), (4, 1.0), (12, 1.0))
+# Blurring steps on the medium level for each size of patch.
+SIZES = (1, 4, 12)
+# Normals count this much beside positions, which are in units of the patch's radius.
 NORMAL_WEIGHT = 1.5
 
 
@@ -22,6 +23,16 @@ class Patches:
     origins: np.ndarray  # (n, 3) on the surface
     frames: np.ndarray  # (n, turns, 3, 3) rows: two tangents and the normal
     views: np.ndarray  # (n, turns, d) equal for equal patches, and unequal for mirror images
+
+
+def patch_costs(moving: Shape, fixed: Shape) -> np.ndarray:
+    """(moving points, turns, fixed points) how unlike each view is from a point's first one."""
+    views, others = moving.remembered(patches_of).views[:, 0], fixed.remembered(patches_of).views
+    others = others.transpose(1, 0, 2).reshape(-1, views.shape[1])
+    apart = (-2 * views) @ others.T
+    apart += geometry.dot(views, views)[:, None] + 1
+    apart += geometry.dot(others, others)
+    return np.log(np.maximum(apart, 1, out=apart), out=apart).reshape(len(views), TURNS, -1)
 
 
 def patches_of(shape: Shape) -> Patches:
@@ -43,9 +54,9 @@ def patches_of(shape: Shape) -> Patches:
     p, n = working.points, working.normals
     products = np.concatenate([outer(p, p), outer(p, n), outer(n, n)], axis=1).reshape(-1, 27)
     moments, done, views = shape.to_medium.means(np.c_[p, n, products]), 0, []
-    for steps, weight in SIZES:
+    for steps in SIZES:
         moments, done = medium.blurred(moments, steps - done), steps
-        radius = 0.8 * np.sqrt(steps) / 20
+        radius = 0.8 * np.sqrt(steps / MEDIUM_POINTS)
         centre, normal = moments[:, :3], moments[:, 3:6]
         second = moments[:, 6:].reshape(-1, 3, 3, 3)
         spread = second[:, 0] - outer(centre, centre)
@@ -57,10 +68,10 @@ def patches_of(shape: Shape) -> Patches:
         ]
         for vector in vectors:
             local = geometry.dot(upright, vector[:, None])
-            views.append(weight * (local @ vector_turns).reshape(-1, TURNS, 3))
+            views.append((local @ vector_turns).reshape(-1, TURNS, 3))
         for matrix in matrices:
             local = (upright @ matrix @ upright.transpose(0, 2, 1)).reshape(-1, 9)
-            views.append(weight * (local @ matrix_turns).reshape(-1, TURNS, 9))
+            views.append((local @ matrix_turns).reshape(-1, TURNS, 9))
     frames = (spins @ upright[:, None]).astype(np.float32)
     return Patches(
         origins.astype(np.float32), frames, np.concatenate(views, axis=2, dtype=np.float32)

@@ -7,11 +7,14 @@ import numpy as np
 from shapecore.matching.candidates import Candidate, coarse_graph, pin_weights
 from shapecore.matching.deformation import DeformationGraph, Elasticity
 from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted
-from shapecore.matching.levels import Shape
+from shapecore.matching.levels import Shape, grouped
 from shapecore.matching.search import Search
 from shapecore.progress import Progress
-from shapecore.surface.motions import best_rotations, motions_between, moved, turned
+from shapecore.surface.motions import moved, turned
 
+# Nodes for each unit of area. More follow joints better, at about the square of the cost.
+NODES = 600
+# First stiff, which finds the joints, and then soft, which closes the gaps.
 CLOSE_FIT = (
     Stage(6, 0.04, 0.02, Elasticity(0.05, 0.05)),
     Stage(3, 0.02, 0.01, Elasticity(0.02, 0.1)),
@@ -41,10 +44,9 @@ class Side:
 def refined(search: Search, candidate: Candidate, progress: Progress) -> tuple[Side, Side]:
     """The moving and the fixed side."""
     moving, fixed = search.moving, search.fixed
-    medium, graph = moving.medium, moving.remembered(_medium_graph)
+    medium, graph = moving.medium, moving.remembered(_close_graph)
     carried = moving.remembered(coarse_graph).carried(candidate.motions)
-    places = moved(medium.points, carried)
-    motions = motions_between(medium.points, places, best_rotations(carried[:, :3]))
+    motions = graph.motions_like(moving.to_medium.blend @ carried.reshape(-1, 12))
     guides = (
         moving.to_medium.blend @ medium.blurred(medium.chart, 1),
         fixed.to_medium.blend @ fixed.medium.blurred(medium.chart[candidate.partners.backward], 1),
@@ -55,25 +57,16 @@ def refined(search: Search, candidate: Candidate, progress: Progress) -> tuple[S
     for done, stage in enumerate(CLOSE_FIT):
         progress(done / len(CLOSE_FIT), "Fitting")
         motions = fitted(graph, motions, goal, stage)
+
     met, count = contact(graph, motions, goal), len(moving.working)
+    forward, backward = met.fixed[:count], met.moving[count:]
     chart = moving.to_medium.blend @ medium.chart
+    guides = moving.working.blurred(chart, 2), fixed.working.blurred(chart[backward], 2)
     return (
-        Side(
-            moving,
-            graph.carried(motions),
-            moving.working.blurred(chart, 2),
-            met.fixed[:count],
-            met.misfits[:count],
-        ),
-        Side(
-            fixed,
-            None,
-            fixed.working.blurred(chart[met.moving[count:]], 2),
-            met.moving[count:],
-            met.misfits[count:],
-        ),
+        Side(moving, graph.carried(motions), guides[0], forward, met.misfits[:count]),
+        Side(fixed, None, guides[1], backward, met.misfits[count:]),
     )
 
 
-def _medium_graph(shape: Shape) -> DeformationGraph:
-    return DeformationGraph(shape.to_medium)
+def _close_graph(shape: Shape) -> DeformationGraph:
+    return DeformationGraph(grouped(shape.working, NODES))

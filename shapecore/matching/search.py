@@ -1,23 +1,30 @@
 """Looking for the right pose: briefly when one stands out, and harder when none does."""
 
-from itertools import combinations
-
 import numpy as np
 
 from shapecore.matching.assembly import layouts
 from shapecore.matching.candidates import Candidate, Judge
-from shapecore.matching.extremities import TIPS, pairings, tips
+from shapecore.matching.extremities import pairings
 from shapecore.matching.hints import Describer, Landmarks, prior_costs
 from shapecore.matching.levels import Shape
-from shapecore.matching.spreading import Partners, Spreader
+from shapecore.matching.patches import patch_costs
+from shapecore.matching.spreading import Partners, Spreader, Start
+from shapecore.matching.variations import combined, with_limbs_swapped, with_limbs_twisted
 from shapecore.progress import Progress, stage
 
 # Guesses made in each way, and how many of those that keep distances best are fitted.
 PAIRINGS, FITTED_PAIRINGS = 10, 3
 LAYOUTS, FITTED_LAYOUTS, RAW_LAYOUTS = 6, 4, 3
-SWAPS = 4
+FITTED_SWAPS = 4
+# Rounds of spreading. A swap gets few, or the limbs would drift back before they are judged.
+ROUNDS, SWAP_ROUNDS = 3, 1
+# How much the look of the surface counts in spreading, beside the hints.
+LOOK_WEIGHT = 2.0
+# Twists tried on the best pose's limbs: how far from the tips they reach, and their angles.
+TWISTS = (0.3, (-1.3, 1.3, np.pi))
+MORE_TWISTS = (0.5, (-1.1, 1.1, -2.2, 2.2))
 # The search ends early below this score, if every other pose is worse by this factor.
-EASY_SCORE = 0.75
+EASY_SCORE = 0.65
 EASY_LEAD = 1.2
 # Mean geodesic distances between partners: below the first two guesses are one, and above the
 # second two poses are rivals.
@@ -26,8 +33,8 @@ RIVALS = 0.07
 # How much a layout is drawn to points that are as remote from the rest as the node is.
 REMOTENESS_WEIGHT = 0.3
 REMOTENESS_UNIT = 0.05
-# Tips are twins if their remoteness differs by less than this share.
-TWIN_TIPS = 0.12
+# How far the last layout may stray from the best pose.
+NEARBY = 0.1
 
 
 class Search:
@@ -39,32 +46,34 @@ class Search:
         fixed: Shape,
         landmarks: Landmarks,
         model: Describer | None,
-        partial: bool = False,
+        partial: bool,
     ) -> None:
         self.moving, self.fixed, self.landmarks, self.partial = moving, fixed, landmarks, partial
-        self._has_model = model is not None
+        self._nodes, self._has_model = moving.to_coarse.samples, model is not None
         self._prior = prior_costs(moving, fixed, landmarks, model)
-        self._spreader = Spreader(moving, fixed, self._prior)
+        looks = patch_costs(moving, fixed)
+        self._node_looks = looks[self._nodes]
+        self._spreader = Spreader(moving, fixed, self._prior + LOOK_WEIGHT * looks.min(axis=1))
         self._judge = Judge(moving, fixed, landmarks, self._prior, cover=float(not partial))
         self._guesses: list[Partners] = []
         self._found: list[Candidate] = []
         self._is_exhausted = False
 
+    @property
+    def best(self) -> Candidate:
+        return min(self._found, key=lambda candidate: candidate.score)
+
     def run(self, progress: Progress) -> None:
-        """Finds a pose, and goes on unless it is clearly right."""
+        """Finds a pose, once, and goes on unless it is clearly right."""
         if self._found:
             return
         progress(0, "Pairing the limbs")
         if not self.partial:
-            starts = pairings(self.moving.medium, self.fixed.medium, self._prior, PAIRINGS)
-            if len(self.landmarks) >= 3:
-                starts.append(self.landmarks.medium_points(self.moving, self.fixed))
-            if self._has_model:
-                nodes = self.moving.to_coarse.samples
-                starts.append((nodes, self._prior[nodes].argmin(axis=1)))
-            self._fit_best(starts, FITTED_PAIRINGS)
-            best, *rivals = self.ranked()
-            if best.score < EASY_SCORE and all(r.score > EASY_LEAD * best.score for r in rivals):
+            self._fit_best(self._first_starts(), FITTED_PAIRINGS, ROUNDS)
+            self._twist(*TWISTS)
+            score = self.best.score
+            is_clear = all(rival.score > EASY_LEAD * score for rival in self.rivals(self.best))
+            if score < EASY_SCORE and is_clear and not self.moving.is_in_pieces:
                 return
         self.exhaust(stage(progress, 0.3, 1))
 
@@ -72,41 +81,54 @@ class Search:
         """Tries everything else, once."""
         if self._is_exhausted:
             return
-        moving, fixed, nodes = self.moving, self.fixed, self.moving.to_coarse.samples
+        moving, fixed, nodes = self.moving, self.fixed, self._nodes
         progress(0, "Trying other poses")
-        prior = 2 * self._prior[nodes]
-        if not self.partial:
-            here, there = (
-                s.medium.remoteness - s.medium.remoteness @ s.medium.weights
-                for s in (moving, fixed)
-            )
-            prior += REMOTENESS_WEIGHT * np.log1p(
-                ((here[nodes, None] - there) / REMOTENESS_UNIT) ** 2
-            )
-        laid = layouts(moving, fixed, prior, LAYOUTS)
-        progress(0.4, "Trying other poses")
+        laid = layouts(moving, fixed, self._layout_costs(self._remoteness_costs()), LAYOUTS)
         self._found += map(self._judge.of_layout, laid if self.partial else laid[:RAW_LAYOUTS])
+        progress(0.3, "Trying other poses")
         if not self.partial:
-            progress(0.6, "Trying other poses")
-            self._fit_best([(nodes, layout.landed) for layout in laid], FITTED_LAYOUTS)
-            progress(0.8, "Trying other poses")
-            self._fit_best(self._with_limbs_swapped(self.ranked()[0]), SWAPS)
+            self._fit_best([(nodes, layout.landed) for layout in laid], FITTED_LAYOUTS, ROUNDS)
+            swaps = with_limbs_swapped(moving, self.best.partners.forward)
+            self._fit_best(swaps, FITTED_SWAPS, SWAP_ROUNDS)
+        progress(0.6, "Trying other poses")
+        self._combine()
+        strays = (fixed.medium.geodesics[self.best.partners.forward[nodes]] / NEARBY) ** 2
+        (nearby,) = layouts(moving, fixed, self._layout_costs(strays), 1, brief=True)
+        self._found.append(self._judge.of_layout(nearby))
+        self._twist(*MORE_TWISTS)
         self._is_exhausted = True
 
-    def ranked(self, after: Candidate | None = None) -> list[Candidate]:
-        """The best candidate of each really different pose, best first; without that of `after`."""
-        kept = [after] if after else []
+    def rivals(self, chosen: Candidate) -> list[Candidate]:
+        """The best candidate of each pose that is really not `chosen`'s, best first."""
+        kept = [chosen]
         for candidate in sorted(self._found, key=lambda candidate: candidate.score):
             if all(self._apart(candidate.partners, other.partners) > RIVALS for other in kept):
                 kept.append(candidate)
-        return kept[1:] if after else kept
+        return kept[1:]
+
+    def _first_starts(self) -> list[Start]:
+        starts = pairings(self.moving.medium, self.fixed.medium, self._prior, PAIRINGS)
+        if len(self.landmarks) >= 3:
+            starts.append(self.landmarks.medium_points(self.moving, self.fixed))
+        if self._has_model:
+            starts.append((self._nodes, self._prior[self._nodes].argmin(axis=1)))
+        return starts
+
+    def _layout_costs(self, extra: np.ndarray) -> np.ndarray:
+        return self._node_looks + (2 * self._prior[self._nodes] + extra)[:, None]
+
+    def _remoteness_costs(self) -> np.ndarray:
+        levels = self.moving.medium, self.fixed.medium
+        here, there = (level.remoteness - level.remoteness @ level.weights for level in levels)
+        unlike = np.log1p(((here[self._nodes, None] - there) / REMOTENESS_UNIT) ** 2)
+        return (0 if self.partial else REMOTENESS_WEIGHT) * unlike
 
     def _apart(self, one: Partners, other: Partners) -> float:
         apart = self.fixed.medium.geodesics[one.forward, other.forward]
-        return float(np.average(apart, weights=self.moving.medium.weights))
+        return float(apart @ self.moving.medium.weights)
 
-    def _fit_best(self, starts: list[tuple[np.ndarray, np.ndarray]], count: int) -> None:
-        spread = [self._spreader.spread(*start) for start in starts]
+    def _fit_best(self, starts: list[Start], count: int, rounds: int) -> None:
+        spread = [self._spreader.spread(start, rounds) for start in starts]
         known = len(self._guesses)
         for partners in sorted(spread, key=self._spreader.distortion):
             is_new = all(self._apart(partners, other) > SAME_GUESS for other in self._guesses)
@@ -114,18 +136,14 @@ class Search:
                 self._guesses.append(partners)
                 self._found.append(self._judge.of_partners(partners))
 
-    def _with_limbs_swapped(self, candidate: Candidate) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Starts that are like `candidate`, except that two like limbs have changed places."""
-        level, nodes = self.moving.medium, self.moving.to_coarse.samples
-        forward, remoteness = candidate.partners.forward, level.remoteness
-        twins = sorted(
-            combinations(tips(level, TIPS), 2), key=lambda pair: np.ptp(remoteness[[*pair]])
-        )
-        starts = []
-        for one, other in twins[:SWAPS]:
-            span = level.geodesics[one, other]
-            if abs(remoteness[one] - remoteness[other]) < TWIN_TIPS * remoteness[one]:
-                body = nodes[level.geodesics[[one, other]][:, nodes].min(axis=0) > 0.575 * span]
-                ends = np.repeat([one, other], 8)
-                starts.append((np.r_[body, ends], forward[np.r_[body, ends[::-1]]]))
-        return starts
+    def _twist(self, reach: float, angles: tuple[float, ...]) -> None:
+        best = self.best
+        for angle in angles:
+            motions = with_limbs_twisted(self.moving, best.motions, angle, reach)
+            self._found.append(self._judge.of_motions(motions, best.partners.backward))
+        self._combine()
+
+    def _combine(self) -> None:
+        start = combined(self.moving, self.best, self._found)
+        if start is not None:
+            self._found.append(self._judge.of_motions(*start))

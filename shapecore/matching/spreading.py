@@ -17,9 +17,11 @@ NEARNESS = 0.3
 DIRECTIONS = 0.4
 # The cost at which a partner is e times less likely.
 SOFTNESS = 1.5e-3
-ROUNDS = 4
 BALANCING_STEPS = 6
 PRIOR_WEIGHT = 2e-3
+
+Start = tuple[np.ndarray, np.ndarray]
+"""Some medium points of the moving shape, and their partners on the fixed one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +61,12 @@ class Spreader:
         costs += (theirs**2 + np.abs(there) ** 2) @ weights
         return costs + self._prior
 
-    def spread(self, moving: np.ndarray, fixed: np.ndarray) -> Partners:
-        """The even match that grows from these pairs of medium points."""
-        supply, demand = self._masses
+    def spread(self, start: Start, rounds: int) -> Partners:
+        """The even match that grows from `start`."""
+        (moving, fixed), (supply, demand) = start, self._masses
         shares = np.full(len(moving), 1 / len(moving), np.float32)
         state = nearness(self._moving, moving), self._theirs[:, fixed], shares
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             costs = self._costs(*state)
             costs -= costs.min(axis=1, keepdims=True)
             costs -= costs.min(axis=0)

@@ -49,7 +49,7 @@ def verdict(search: Search, candidate: Candidate, source: Side, target: Side) ->
     is_fixed = shape is search.fixed
     mine = candidate.partners.backward if is_fixed else candidate.partners.forward
     disagreement = np.zeros(len(mine))
-    for rival in search.ranked(after=candidate):
+    for rival in search.rivals(candidate):
         if rival.score < CLOSE_CALL * candidate.score:
             theirs = rival.partners.backward if is_fixed else rival.partners.forward
             disagreement = np.maximum(disagreement, source.shape.medium.geodesics[mine, theirs])
@@ -69,7 +69,7 @@ def verdict(search: Search, candidate: Candidate, source: Side, target: Side) ->
             misfit,
             lost,
             candidate.score,
-            min([r.score for r in search.ranked() if r is not candidate] or [9]) / candidate.score,
+            min([r.score for r in search.rivals(candidate)] or [9]) / candidate.score,
             _mean(target, 1 / (1 + doubts)),
         )
     )
