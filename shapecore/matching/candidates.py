@@ -89,8 +89,8 @@ class Judge:
         partners = Partners(met.fixed[: len(level)], met.moving[len(level) :])
         faults = np.log1p(met.misfits / MISFIT_UNIT**2)
         faults += PRIOR_WEIGHT * self._prior[met.moving, met.fixed]
-        here = faults[: len(level)] + TEAR_WEIGHTS[0] * tears(level, fixed, partners.forward)
-        there = faults[len(level) :] + TEAR_WEIGHTS[1] * tears(fixed, level, partners.backward)
+        here = faults[: len(level)] + TEAR_WEIGHTS[0] * _tears(level, fixed, partners.forward)
+        there = faults[len(level) :] + TEAR_WEIGHTS[1] * _tears(fixed, level, partners.backward)
         strains, turns = graph.strains(motions)
         bends = STRAIN_WEIGHT * np.log1p((strains / STRAIN_UNIT) ** 2) + TURN_WEIGHT * turns**2
         node_faults = graph.node_sums(bends) / max(len(bends), 1)
@@ -107,11 +107,8 @@ def pin_weights(count: int, weight: float) -> np.ndarray:
     return np.full(count, weight * min(1, 10 / max(count, 1)))
 
 
-def tears(level: Level, other: Level, partners: np.ndarray) -> np.ndarray:
+def _tears(level: Level, other: Level, partners: np.ndarray) -> np.ndarray:
     """For each point, how much further from its neighbours' its partner lies than it does."""
-    start, end = np.r_[level.edges, level.edges[:, ::-1]].T
+    start, end = level.edges.T
     gaps = other.geodesics[partners[start], partners[end]] - level.geodesics[start, end]
-    gaps = np.clip(gaps - other.spacing, 0, 0.3)
-    return np.bincount(start, gaps, len(level)) / np.maximum(
-        np.bincount(start, None, len(level)), 1
-    )
+    return level.edge_means(np.clip(gaps - other.spacing, 0, 0.3))

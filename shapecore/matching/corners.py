@@ -95,10 +95,13 @@ def corner_graph(ready: PreparedMesh, welded: bool, outward: bool) -> CornerGrap
     own = np.arange(len(mesh.corner_vertices))
     first, sizes = mesh.face_starts[mesh.corner_faces], mesh.face_sizes[mesh.corner_faces]
     steps = np.where(inward_faces(ready)[mesh.corner_faces], -1, 1) if outward else 1
-    vertices = (
-        ready.welded.point_of_vertex[mesh.corner_vertices] if welded else mesh.corner_vertices
-    )
-    return CornerGraph(vertices, first + (own - first + steps) % sizes)
+    return CornerGraph(corner_vertices(ready, welded), first + (own - first + steps) % sizes)
+
+
+def corner_vertices(ready: PreparedMesh, welded: bool) -> np.ndarray:
+    """Each corner's vertex, or its point of the welded surface."""
+    vertices = ready.mesh.corner_vertices
+    return ready.welded.point_of_vertex[vertices] if welded else vertices
 
 
 def inward_faces(ready: PreparedMesh) -> np.ndarray:

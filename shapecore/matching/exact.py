@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from shapecore.matching.corners import CornerGraph, corner_graph, inward_faces
+from shapecore.matching.corners import CornerGraph, corner_graph, corner_vertices, inward_faces
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
 from shapecore.transfer.correspondence import Correspondence
@@ -45,6 +45,8 @@ def same_vertices(
     # Seams may meet in one pose only, and an open sheet has no sure outside.
     for outward in (True,) if mirrored else (True, False):
         for welded in (True, False):
+            if not np.array_equal(_valences(source, welded), _valences(target, welded)):
+                continue
             graphs = corner_graph(source, welded, outward), corner_graph(target, welded, outward)
             groups = _alike_patches(*graphs)
             if groups is not None:
@@ -53,6 +55,11 @@ def same_vertices(
                 vertices[there.corner_vertices] = here.corner_vertices[corners]
                 return _without_strays(target, vertices)
     return None
+
+
+def _valences(ready: PreparedMesh, welded: bool) -> np.ndarray:
+    """How many vertices have one corner, how many two, and so on."""
+    return np.bincount(np.bincount(corner_vertices(ready, welded)))[1:]
 
 
 def _without_strays(target: PreparedMesh, vertices: np.ndarray) -> np.ndarray:

@@ -94,6 +94,12 @@ class Level:
         near = (near + scipy.sparse.identity(len(self))).multiply(self.weights).tocsr()
         return scipy.sparse.diags(1 / (near @ np.ones(len(self)))) @ near
 
+    def edge_means(self, values: np.ndarray) -> np.ndarray:
+        """(n,) the mean of `values`, one an edge, over each point's edges."""
+        ends = self.edges.ravel()
+        counts = np.maximum(np.bincount(ends, minlength=len(self)), 1)
+        return np.bincount(ends, np.repeat(values, 2), len(self)) / counts
+
     def blurred(self, values: np.ndarray, steps: int) -> np.ndarray:
         """`values`, (n,) or (n, d), averaged with their neighbours `steps` times."""
         for _ in range(steps):

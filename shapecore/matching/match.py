@@ -58,14 +58,12 @@ def _best(pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
         placed = overlap.as_placed(source, target) if not mirrored else None
         if placed is not None and _meets(placed, pair):
             return placed
-        pair.search.run(stage(progress, 0, 0.55))
-        best = pair.search.best
-        sides = pair.sides(best, stage(progress, 0.55, 0.85))
+        fit = pair.contest.winner(stage(progress, 0, 0.85))
         progress(0.85, "Placing the vertices")
-        rigid = overlap.after_rigid_motion(*sides)
+        rigid = overlap.after_rigid_motion(*pair.sides(fit))
         if rigid is not None and _meets(rigid := pair.uncropped(rigid), pair):
             return rigid
-        return pair.correspondence(best, *sides)
+        return pair.correspondence(fit)
 
     progress(0, "Comparing the faces")
     rough = cache(searched)

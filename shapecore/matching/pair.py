@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from shapecore.matching.candidates import Candidate
+from shapecore.matching.contest import Contest
 from shapecore.matching.hints import Describer, Landmarks, require_agreement
 from shapecore.matching.levels import Shape, shape_of
 from shapecore.matching.partial import Crop, cropped
 from shapecore.matching.placing import placed
-from shapecore.matching.refining import Side, refined
+from shapecore.matching.refining import Fit, Side
 from shapecore.matching.search import Search
 from shapecore.matching.verdict import verdict
-from shapecore.progress import Progress, stage
+from shapecore.progress import stage
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.threads import one_blas_thread
 from shapecore.transfer.correspondence import Correspondence
@@ -50,24 +51,23 @@ class Pair:
         return bool(there > FREER * here)
 
     @cached_property
-    def search(self) -> Search:
-        """The search, with nothing tried yet."""
+    def contest(self) -> Contest:
+        """The search for a pose, with nothing tried yet."""
         source, target = (self._crop.region, self._crop.part) if self._crop else self._shapes
         moving, fixed = (target, source) if self._target_moves else (source, target)
         landmarks = self.landmarks.swapped() if self._target_moves else self.landmarks
         require_agreement(landmarks, moving, fixed)
-        return Search(
-            moving, fixed, landmarks, None if self._crop else self.model, bool(self._crop)
-        )
+        model = None if self._crop else self.model
+        return Contest(Search(moving, fixed, landmarks, model, partial=bool(self._crop)))
 
-    def sides(self, candidate: Candidate, progress: Progress) -> tuple[Side, Side]:
-        """The source and the target, closely fitted from `candidate`."""
-        moving, fixed = refined(self.search, candidate, progress)
-        return (fixed, moving) if self._target_moves else (moving, fixed)
+    def sides(self, fit: Fit) -> tuple[Side, Side]:
+        """The source's side and the target's."""
+        return (fit.fixed, fit.moving) if self._target_moves else (fit.moving, fit.fixed)
 
-    def correspondence(self, candidate: Candidate, source: Side, target: Side) -> Correspondence:
-        """The dense match of those sides."""
-        judged = verdict(self.search, candidate, source, target)
+    def correspondence(self, fit: Fit) -> Correspondence:
+        """The dense match that `fit` gives."""
+        source, target = self.sides(fit)
+        judged = verdict(self.contest, fit, source, target)
         found = Correspondence(
             source.shape.ready.mesh,
             self.target.mesh,
@@ -95,12 +95,11 @@ class Alternatives(Sequence[Correspondence]):
 
     @cached_property
     def _candidates(self) -> list[Candidate]:
-        search = self._pair.search
+        contest = self._pair.contest
         with one_blas_thread():
-            search.run(stage(None))
-            given = search.best
-            search.exhaust(stage(None))
-        return search.rivals(given)[:MOST_ALTERNATIVES]
+            given = contest.winner(stage(None)).candidate
+            contest.search.exhaust(stage(None))
+        return contest.search.rivals(given)[:MOST_ALTERNATIVES]
 
     def __len__(self) -> int:
         return len(self._candidates)
@@ -111,8 +110,7 @@ class Alternatives(Sequence[Correspondence]):
         candidate = self._candidates[index]
         if candidate not in self._known:
             with one_blas_thread():
-                sides = self._pair.sides(candidate, stage(None))
-                found = self._pair.correspondence(candidate, *sides)
+                found = self._pair.correspondence(self._pair.contest.fit(candidate))
             self._known[candidate] = self._finished(found)
         return self._known[candidate]
 

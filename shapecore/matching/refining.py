@@ -7,20 +7,24 @@ import numpy as np
 from shapecore.matching.candidates import Candidate, coarse_graph, pin_weights
 from shapecore.matching.deformation import DeformationGraph, Elasticity
 from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted
-from shapecore.matching.levels import Shape, grouped
+from shapecore.matching.levels import Level, Shape, grouped
 from shapecore.matching.search import Search
-from shapecore.progress import Progress
+from shapecore.surface import geometry
 from shapecore.surface.motions import moved, turned
 
 # Nodes for each unit of area. More follow joints better, at about the square of the cost.
-NODES = 600
+NODES = 400
 # First stiff, which finds the joints, and then soft, which closes the gaps.
 CLOSE_FIT = (
-    Stage(6, 0.04, 0.02, Elasticity(0.05, 0.05)),
-    Stage(3, 0.02, 0.01, Elasticity(0.02, 0.1)),
+    Stage(6, 0.04, 0.01, Elasticity(0.1, 0.02)),
+    Stage(3, 0.01, 0.005, Elasticity(0.03, 0.03)),
 )
 # Less than in the rough fit, since a landmark is itself a little off.
 PIN_WEIGHT = 0.002
+# Partners of neighbours may be this much further apart than they are, for the sampling's sake.
+# Beyond that the map tears, which counts up to the second length, and so much in the score.
+TEAR_SLACK, WIDEST_TEAR = 0.033, 0.1
+TEAR_WEIGHT = 470.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class Side:
     guides: np.ndarray  # its working points' places on the moving shape's chart
     partners: np.ndarray  # the other side's nearest working point to each
     misfits: np.ndarray  # squared, to those partners
+    tears: np.ndarray  # how far each one's partner is torn from its neighbours'
 
     def posed_working(self) -> tuple[np.ndarray, np.ndarray]:
         """The working points and their normals."""
@@ -41,8 +46,21 @@ class Side:
         return moved(level.points, self.motions), turned(level.normals, self.motions)
 
 
-def refined(search: Search, candidate: Candidate, progress: Progress) -> tuple[Side, Side]:
-    """The moving and the fixed side."""
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A candidate, fitted closely."""
+
+    candidate: Candidate
+    moving: Side
+    fixed: Side
+    tearing: float  # about 0.1 for a right pose, and several times that if limbs are swapped
+
+    @property
+    def score(self) -> float:
+        return self.candidate.score + self.tearing
+
+
+def refined(search: Search, candidate: Candidate) -> Fit:
     moving, fixed = search.moving, search.fixed
     medium, graph = moving.medium, moving.remembered(_close_graph)
     carried = moving.remembered(coarse_graph).carried(candidate.motions)
@@ -54,18 +72,30 @@ def refined(search: Search, candidate: Candidate, progress: Progress) -> tuple[S
     here, there = search.landmarks.working_points(moving, fixed)
     pins = Pins(here, fixed.working.points[there], pin_weights(len(here), PIN_WEIGHT))
     goal = Goal(fixed.working, guides, pins, cover=float(not search.partial))
-    for done, stage in enumerate(CLOSE_FIT):
-        progress(done / len(CLOSE_FIT), "Fitting")
+    for stage in CLOSE_FIT:
         motions = fitted(graph, motions, goal, stage)
 
     met, count = contact(graph, motions, goal), len(moving.working)
     forward, backward = met.fixed[:count], met.moving[count:]
     chart = moving.to_medium.blend @ medium.chart
     guides = moving.working.blurred(chart, 2), fixed.working.blurred(chart[backward], 2)
-    return (
-        Side(moving, graph.carried(motions), guides[0], forward, met.misfits[:count]),
-        Side(fixed, None, guides[1], backward, met.misfits[count:]),
+    here = _tears(moving.working, fixed.working.points[forward])
+    there = _tears(fixed.working, moving.working.points[backward])
+    tearing = moving.working.weights @ here + goal.cover * fixed.working.weights @ there
+    return Fit(
+        candidate,
+        Side(moving, graph.carried(motions), guides[0], forward, met.misfits[:count], here),
+        Side(fixed, None, guides[1], backward, met.misfits[count:], there),
+        TEAR_WEIGHT * float(tearing),
     )
+
+
+def _tears(level: Level, images: np.ndarray) -> np.ndarray:
+    before, after = (
+        geometry.length(geometry.edge_vectors(points, level.edges))
+        for points in (level.points, images)
+    )
+    return level.edge_means(np.clip(after - before - TEAR_SLACK, 0, WIDEST_TEAR))
 
 
 def _close_graph(shape: Shape) -> DeformationGraph:

@@ -1,4 +1,4 @@
-"""Looking for the right pose: briefly when one stands out, and harder when none does."""
+"""Looking for the right pose: a few quick guesses, and on request all the others."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from shapecore.matching.levels import Shape
 from shapecore.matching.patches import patch_costs
 from shapecore.matching.spreading import Partners, Spreader, Start
 from shapecore.matching.variations import combined, with_limbs_swapped, with_limbs_twisted
-from shapecore.progress import Progress, stage
+from shapecore.progress import Progress
 
 # Guesses made in each way, and how many of those that keep distances best are fitted.
 PAIRINGS, FITTED_PAIRINGS = 10, 3
@@ -23,13 +23,10 @@ LOOK_WEIGHT = 2.0
 # Twists tried on the best pose's limbs: how far from the tips they reach, and their angles.
 TWISTS = (0.3, (-1.3, 1.3, np.pi))
 MORE_TWISTS = (0.5, (-1.1, 1.1, -2.2, 2.2))
-# The search ends early below this score, if every other pose is worse by this factor.
-EASY_SCORE = 0.65
-EASY_LEAD = 1.2
 # Mean geodesic distances between partners: below the first two guesses are one, and above the
 # second two poses are rivals.
 SAME_GUESS = 0.04
-RIVALS = 0.07
+RIVALS = 0.045
 # How much a layout is drawn to points that are as remote from the rest as the node is.
 REMOTENESS_WEIGHT = 0.3
 REMOTENESS_UNIT = 0.05
@@ -63,19 +60,10 @@ class Search:
     def best(self) -> Candidate:
         return min(self._found, key=lambda candidate: candidate.score)
 
-    def run(self, progress: Progress) -> None:
-        """Finds a pose, once, and goes on unless it is clearly right."""
-        if self._found:
-            return
-        progress(0, "Pairing the limbs")
-        if not self.partial:
-            self._fit_best(self._first_starts(), FITTED_PAIRINGS, ROUNDS)
-            self._twist(*TWISTS)
-            score = self.best.score
-            is_clear = all(rival.score > EASY_LEAD * score for rival in self.rivals(self.best))
-            if score < EASY_SCORE and is_clear and not self.moving.is_in_pieces:
-                return
-        self.exhaust(stage(progress, 0.3, 1))
+    def begin(self) -> None:
+        """Makes the guesses that are enough for most whole shapes."""
+        self._fit_best(self._first_starts(), FITTED_PAIRINGS, ROUNDS)
+        self._twist(*TWISTS)
 
     def exhaust(self, progress: Progress) -> None:
         """Tries everything else, once."""
@@ -102,9 +90,13 @@ class Search:
         """The best candidate of each pose that is really not `chosen`'s, best first."""
         kept = [chosen]
         for candidate in sorted(self._found, key=lambda candidate: candidate.score):
-            if all(self._apart(candidate.partners, other.partners) > RIVALS for other in kept):
+            if all(self.differ(candidate, other) for other in kept):
                 kept.append(candidate)
         return kept[1:]
+
+    def differ(self, one: Candidate, other: Candidate) -> bool:
+        """Whether they are two poses, and not two tries at one."""
+        return self._apart(one.partners, other.partners) > RIVALS
 
     def _first_starts(self) -> list[Start]:
         starts = pairings(self.moving.medium, self.fixed.medium, self._prior, PAIRINGS)

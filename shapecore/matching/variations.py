@@ -51,9 +51,13 @@ def with_limbs_twisted(shape: Shape, motions: np.ndarray, angle: float, reach: f
     deeper = ring * (depths - (ring @ depths)[:, None])
     axes = geometry.unit(deeper @ level.points)
     angles = angle * np.clip(3 * (1 - depths[nodes] / reach), 0, 1)
-    twists = motions_between(centres, centres, Rotation.from_rotvec(axes * angles[:, None]).as_matrix())
+    twists = motions_between(
+        centres, centres, Rotation.from_rotvec(axes * angles[:, None]).as_matrix()
+    )
     points = shape.coarse.points
-    return motions_between(points, moved(moved(points, twists), motions), twists[:, :3] @ motions[:, :3])
+    return motions_between(
+        points, moved(moved(points, twists), motions), twists[:, :3] @ motions[:, :3]
+    )
 
 
 def combined(
@@ -69,11 +73,22 @@ def combined(
         count, regions = geometry.components(edges[differs[edges].all(axis=1)], len(nodes))
         gains = np.bincount(regions, best.node_faults - other.node_faults, count)
         for backward in (best.partners.backward, other.partners.backward):
-            gains += np.bincount(regions[cells[backward]], best.fixed_faults - other.fixed_faults, count) / 2
-        offers += [(gains[r], regions == r, other) for r in np.unique(regions[differs]) if gains[r] > LEAST_GAIN]
+            gains += (
+                np.bincount(regions[cells[backward]], best.fixed_faults - other.fixed_faults, count)
+                / 2
+            )
+        offers += [
+            (gains[r], regions == r, other)
+            for r in np.unique(regions[differs])
+            if gains[r] > LEAST_GAIN
+        ]
     if not offers:
         return None
-    motions, backward, taken = best.motions.copy(), best.partners.backward.copy(), np.zeros(len(nodes), bool)
+    motions, backward, taken = (
+        best.motions.copy(),
+        best.partners.backward.copy(),
+        np.zeros(len(nodes), bool),
+    )
     for _, region, other in sorted(offers, key=lambda offer: -offer[0]):
         if not (taken & region).any():
             taken |= region

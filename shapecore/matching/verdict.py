@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapecore.matching.candidates import Candidate, tears
-from shapecore.matching.refining import Side
-from shapecore.matching.search import Search
+from shapecore.matching.contest import Contest
+from shapecore.matching.refining import Fit, Side
 
 # At each of these, confidence halves: the misfit after the close fit, a tear in the map, and the
 # distance by which a nearly as good pose disagrees.
 HALVING_MISFIT = 0.018
-HALVING_TEAR = 0.08
+HALVING_TEAR = 0.02
 HALVING_DISAGREEMENT = 0.15
 # A rival is nearly as good while its score is less than this many times the best.
 CLOSE_CALL = 1.05
@@ -43,20 +42,21 @@ class Verdict:
     doubtful_vertex: int | None
 
 
-def verdict(search: Search, candidate: Candidate, source: Side, target: Side) -> Verdict:
-    """Judges `candidate` by how it fits and by its rivals."""
+def verdict(contest: Contest, fit: Fit, source: Side, target: Side) -> Verdict:
+    """Judges a fit by itself and by its rivals."""
+    search, candidate = contest.search, fit.candidate
     shape, level = target.shape, target.shape.working
     is_fixed = shape is search.fixed
     mine = candidate.partners.backward if is_fixed else candidate.partners.forward
     disagreement = np.zeros(len(mine))
-    for rival in search.rivals(candidate):
-        if rival.score < CLOSE_CALL * candidate.score:
-            theirs = rival.partners.backward if is_fixed else rival.partners.forward
+    for rival in contest.fitted_rivals(fit):
+        if rival.score < CLOSE_CALL * fit.score:
+            partners = rival.candidate.partners
+            theirs = partners.backward if is_fixed else partners.forward
             disagreement = np.maximum(disagreement, source.shape.medium.geodesics[mine, theirs])
-    reached = source.shape.to_medium.cells[target.partners[shape.to_medium.samples]]
-    doubts = (tears(shape.medium, source.shape.medium, reached) / HALVING_TEAR) ** 2
-    doubts += (shape.medium.blurred(disagreement, 1) / HALVING_DISAGREEMENT) ** 2
+    doubts = (shape.medium.blurred(disagreement, 1) / HALVING_DISAGREEMENT) ** 2
     doubts = shape.to_medium.blend @ doubts + level.blurred(target.misfits, 3) / HALVING_MISFIT**2
+    doubts += (level.blurred(target.tears, 2) / HALVING_TEAR) ** 2
 
     judged = (target,) if search.partial else (source, target)
     misfit = np.mean([_mean(side, np.sqrt(side.misfits)) for side in judged])
@@ -69,7 +69,9 @@ def verdict(search: Search, candidate: Candidate, source: Side, target: Side) ->
             misfit,
             lost,
             candidate.score,
-            min([r.score for r in search.rivals(candidate)] or [9]) / candidate.score,
+            fit.tearing,
+            min([r.score for r in contest.fitted_rivals(fit)] or [9 * fit.score]) / fit.score,
+            search._is_exhausted + 0.1 * len(contest._fits),
             _mean(target, 1 / (1 + doubts)),
         )
     )
