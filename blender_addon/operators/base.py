@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Generator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -154,8 +154,15 @@ class PairOperator(ShapeCoreOperator):
         return chosen_pair(context, self.source, names)
 
 
+def _naming_the_faulty(job: Job) -> AbstractContextManager[None]:
+    from shapecore.files.blame import naming_the_faulty
+
+    return naming_the_faulty((f"'{shape.name}'", shape.mesh) for shape in job.shapes)
+
+
 def _result_here(job: Job) -> Any:
-    result = job.work(progress=None)
+    with _naming_the_faulty(job):
+        result = job.work(progress=None)
     for ready in job.keep:
         prepared.keep(ready)
     return result
@@ -163,7 +170,8 @@ def _result_here(job: Job) -> Any:
 
 def _checked_result(child: Child) -> Any:
     try:
-        result = child.result()
+        with _naming_the_faulty(child.job):
+            result = child.result()
     finally:
         running.stop()
     for shape in child.job.shapes:

@@ -203,9 +203,8 @@ def _next_name(context: Context, members: list[Object]) -> str:
 
 def _checked(vertex: int, vertices: Sized, owner: Holder) -> int:
     if not 0 <= vertex < len(vertices):
-        raise LandmarkError(
-            f"'{owner.name}' has no vertex {vertex}. Give one from 0 to {len(vertices) - 1}."
-        )
+        cure = f"Give one from 0 to {len(vertices) - 1}" if len(vertices) else "It is empty"
+        raise LandmarkError(f"'{owner.name}' has no vertex {vertex}. {cure}.")
     return vertex
 
 

@@ -64,6 +64,9 @@ class SHAPECORE_OT_sort_look_alikes(ShapeCoreOperator):
             raise ShapeCoreError("There are no two visible meshes to compare.")
         ids = {name: member.session_uid for name, member in members.items()}
         index, _ = yield from described(context, members)
+        if len(index) < 2:
+            name, fault = next(iter(index.skipped.items()))
+            raise ShapeCoreError(f"There are no two meshes to compare. '{name}': {fault}")
         work = partial(look_alikes, index, self.similarity / 100, model)
         found = yield Job(work, is_brief=len(set(index.fingerprints)) < BRIEF_SHAPES)
         present = objects_by_id(context)

@@ -84,6 +84,7 @@ def write_spots(data: Any, spots: Mapping[str, Spot | None]) -> None:
         # All vertices of a split seam get the tag, since Merge by Distance keeps any one of them.
         here = np.flatnonzero(positions[:, 0] == positions[spot.vertex, 0])
         here = here[(positions[here] == positions[spot.vertex]).all(axis=1)]
+        here = np.append(here, spot.vertex)  # a place that is NaN does not equal itself
         if all(tags[here].any() for tags in layers):
             layers.append(np.zeros(len(positions), np.int32))
         next(tags for tags in layers if not tags[here].any())[here] = entry.tag

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import shapecore
+    from shapecore.files.blame import naming_the_faulty
     from shapecore.files.tables import write_landmarks
     from shapecore.landmarks import carry_landmarks, suggest_landmarks
     from shapecore.landmarks.poses import require_on_mesh
@@ -46,9 +47,10 @@ def run(arguments: argparse.Namespace) -> None:
     for name, marks in placed.items():
         require_on_mesh(marks, meshes[name].mesh, name)
     model = arguments.model and shapecore.DescriptorModel.load(arguments.model)
+    named = [(name, ready.mesh) for name, ready in meshes.items()]
     fullest = max(placed, key=lambda name: len(placed[name]))
     source, marks = meshes.pop(fullest), placed.pop(fullest)
-    with progress_bar() as progress:
+    with naming_the_faulty(named), progress_bar() as progress:
         if arguments.count is not None or not marks:
             count = DEFAULT_COUNT if arguments.count is None else arguments.count
             used = {name for others in placed.values() for name in others}

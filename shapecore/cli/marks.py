@@ -39,7 +39,8 @@ def mesh_files(paths: Sequence[Path]) -> list[Path]:
 
     files = []
     for path in paths:
-        inside = [file for file in path.glob("*") if file.suffix.lower() in MESH_SUFFIXES]
+        # macOS leaves a hidden ._name.ply beside each file that it copies to another system.
+        inside = [file for file in path.glob("[!.]*") if file.suffix.lower() in MESH_SUFFIXES]
         if path.is_dir() and not inside:
             raise FileError(f"{path} has no mesh files. Use {', '.join(MESH_SUFFIXES)}.")
         files += sorted(inside) or [path]

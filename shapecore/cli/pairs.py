@@ -39,6 +39,7 @@ def pair_inputs(arguments: argparse.Namespace) -> list[Path | None]:
 def match_pair(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> Correspondence:
     """The match that those arguments ask for."""
     import shapecore
+    from shapecore.files.blame import naming_the_faulty
     from shapecore.files.tables import read_landmark_pairs
 
     landmarks = model = None
@@ -46,7 +47,8 @@ def match_pair(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> Cor
         landmarks = read_landmark_pairs(arguments.landmarks, arguments.source, arguments.target)
     if arguments.model:
         model = shapecore.DescriptorModel.load(arguments.model)
-    with progress_bar() as progress:
+    named = (arguments.source, source), (arguments.target, target)
+    with naming_the_faulty(named), progress_bar() as progress:
         best = shapecore.match(
             source, target, landmarks, model, mirrored=arguments.mirrored, progress=progress
         )

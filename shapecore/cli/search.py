@@ -20,13 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from shapecore import Index, RetrievalModel, load_mesh
+    from shapecore.files.blame import naming_the_faulty
     from shapecore.retrieval.plots import save_search_picture
 
     require_separate([arguments.picture], [arguments.index, arguments.mesh, arguments.model])
     require_png(arguments.picture)
     index, query = Index.load(arguments.index), load_mesh(arguments.mesh)
     model = arguments.model and RetrievalModel.load(arguments.model)
-    hits = index.search(query, arguments.count, model)
+    with naming_the_faulty([(arguments.mesh, query)]):
+        hits = index.search(query, arguments.count, model)
     if arguments.json:
         print(json.dumps([hit.report() for hit in hits], indent=2))
     else:

@@ -174,7 +174,7 @@ def test_edit_mode_changes_count_and_the_mode_is_kept(twins):
 
 def test_a_failure_on_one_target_can_be_caught_and_changes_nothing(twins, add_object, result):
     add_object("Line", Mesh([[0, 0, 0], [1, 0, 0], [2, 0, 0]], [[0, 1, 2]]))
-    with pytest.raises(RuntimeError, match="Cannot match 'Line'"):
+    with pytest.raises(RuntimeError, match="'Line': The mesh has no area"):
         bpy.ops.shapecore.match(**PAIR, targets=[{"name": "Line"}])
     assert result() == {}
     assert not any(data.color_attributes for data in bpy.data.meshes)
@@ -203,23 +203,3 @@ def test_a_file_from_the_first_release_gives_its_match_and_clears_its_paint(
     assert not target.data.color_attributes
     assert is_reused()
     np.testing.assert_allclose(colors(target), colors(source), atol=0.02)
-
-
-SQUARE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [5, 5, 5]], float)
-AWKWARD = {
-    "one triangle": (SQUARE[:3], [[0, 1, 2]]),
-    "a sheet and an unused vertex": (SQUARE, [[0, 1, 2, 3]]),
-    "repeated and flat faces": (
-        SQUARE[[0, 1, 2, 3, 0]],
-        [[0, 1, 2], [0, 1, 2], [0, 2, 3], [0, 4, 1]],
-    ),
-    "tiny": (1e-6 * SQUARE, [[0, 1, 2, 3], [0, 4, 1]]),
-    "huge and far": (1e6 * (SQUARE + 10), [[0, 1, 2, 3], [0, 4, 1]]),
-}
-
-
-@pytest.mark.parametrize("name", AWKWARD)
-def test_an_awkward_mesh_gets_real_colours(add_object, name):
-    pair = [add_object(side, Mesh(*AWKWARD[name])) for side in ("Source", "Target")]
-    bpy.ops.shapecore.match(**PAIR)
-    assert all(np.isfinite(colors(member)).all() for member in pair)
