@@ -39,9 +39,9 @@ def carry_landmarks(
     """
     ready = as_prepared(source)
     require_on_mesh(landmarks, ready.mesh, "the source")
-    existing = [{}] * len(targets) if existing is None else existing
-    if isinstance(targets, AnyMesh) or len(existing) != len(targets):
+    if isinstance(targets, AnyMesh) or (existing is not None and len(existing) != len(targets)):
         raise LandmarkError("Give a list of targets, and existing landmarks for all or for none.")
+    existing = [{}] * len(targets) if existing is None else existing
     results = []
     for done, (target, own) in enumerate(zip(map(as_prepared, targets), existing, strict=True)):
         require_on_mesh(own, target.mesh, f"target {done}")

@@ -49,11 +49,13 @@ def descriptor_colors(
     "gaussian_curvature", "mean_curvature", "relief", "handedness" or "eigenfunction".
     `number` counts the descriptors of that kind from 1.
     """
+    if isinstance(meshes, AnyMesh) or not meshes:
+        raise ShapeCoreError("Give a list of one or more meshes.")
     ready, values = [as_prepared(mesh) for mesh in meshes], []
     for done, mesh in enumerate(ready):
         stage(progress)(done / len(ready), "Describing the surface")
         columns = _columns(mesh, kind, model)
-        if not 1 <= number <= columns.shape[1]:
+        if not isinstance(number, int | np.integer) or not 1 <= number <= columns.shape[1]:
             raise ShapeCoreError(
                 f"This kind of descriptor has the numbers 1 to {columns.shape[1]}."
             )

@@ -95,3 +95,9 @@ def test_paint_is_alike_on_twins_unless_it_is_handed(cats, cat_model):
 def test_a_descriptor_that_does_not_exist_is_refused(cats, kind, number, message):
     with pytest.raises(ShapeCoreError, match=message):
         descriptor_colors([cats[0].ready], kind, number)
+
+
+def test_painting_takes_a_list_of_meshes(cats):
+    for meshes in (cats[0].ready, []):
+        with pytest.raises(ShapeCoreError, match="list of one or more"):
+            descriptor_colors(meshes, "heat")

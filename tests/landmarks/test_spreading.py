@@ -97,5 +97,7 @@ def test_wrong_requests_are_refused(cats):
         suggest_landmarks(cats[0].ready, 0)
     with pytest.raises(ShapeCoreError, match="'nose' is at vertex 99999"):
         carry_landmarks(cats[0].ready, {"nose": 99999}, [cats[1].ready])
+    with pytest.raises(ShapeCoreError, match="list of targets"):
+        carry_landmarks(cats[0].ready, {"nose": 0}, cats[1].ready)
     with pytest.raises(ShapeCoreError, match="no such landmark"):
         mirror_landmarks(cats[0].ready, {"nose": 0}, ["ear"])
