@@ -12,8 +12,8 @@ from shapecore.errors import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..jobs.prepared import prepared
+from ..scene.descriptor_model import model_for_matching, model_summary
 from ..scene.matches import Match, fingerprint, stored_match
-from ..scene.storage import stored_summary
 
 if TYPE_CHECKING:
     from ..scene.shapes import Shape
@@ -36,16 +36,15 @@ def matched(
     from shapecore.matching.batch import Request, match_each
     from shapecore.spectral.prepared import as_prepared
 
-    from ..scene.descriptor_model import model_for_matching
     from ..scene.landmarks import landmark_pairs
 
     _require_separate(source, targets)
     model = model_for_matching(context)
-    model_summary = model and stored_summary(context.scene, "descriptor model")
+    summary = model and model_summary(context)
     matches, pending = {}, []
     for target in targets:
         landmarks = landmark_pairs(source, target)
-        guidance = fingerprint(sorted(landmarks.items()), model_summary)
+        guidance = fingerprint(sorted(landmarks.items()), summary)
         kept = stored_match(source, target, guidance, same_pose=wanted is not None)
         variant = (kept.mirrored, kept.candidate) if kept else (False, 0)
         wanted_variant = wanted(variant) if wanted else variant

@@ -10,7 +10,7 @@ from bpy.types import Context
 
 from shapecore.errors import ShapeCoreError
 
-from .storage import store, stored_data
+from .storage import store, stored_data, stored_summary
 
 if TYPE_CHECKING:
     from shapecore.landmarks.model import DescriptorModel
@@ -29,6 +29,11 @@ def keep_model(context: Context, model: DescriptorModel) -> dict[str, Any]:
     store(context.scene, RECORD, summary, data)
     context.scene.shapecore_use_model = True
     return summary
+
+
+def model_summary(context: Context) -> dict[str, Any] | None:
+    """What `keep_model` returned, which is cheap enough for a panel to read."""
+    return stored_summary(context.scene, RECORD, poses=int, warning=str)
 
 
 def stored_model(context: Context) -> DescriptorModel:

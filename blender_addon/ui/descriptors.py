@@ -4,8 +4,7 @@ from typing import Any
 
 from bpy.types import Context, UILayout
 
-from ..scene.descriptor_model import RECORD
-from ..scene.storage import stored_summary
+from ..scene.descriptor_model import model_summary
 from .sidebar import SidebarPanel, button, paragraph
 
 
@@ -14,7 +13,7 @@ class SHAPECORE_PT_train_character(SidebarPanel):
     bl_parent_id = "SHAPECORE_PT_train"
 
     def draw(self, context: Context) -> None:
-        layout, summary = self.layout, stored_summary(context.scene, RECORD)
+        layout, summary = self.layout, model_summary(context)
         if summary is None:
             paragraph(layout, "Select its poses, or one animated mesh.", "INFO")
         button(layout, "shapecore.train_descriptors", text="Train on Selected")
