@@ -1,7 +1,7 @@
 """Spreading work over this machine's cores.
 
 Describing a small shape is mostly Python, which threads cannot share. multiprocessing would run
-the user's script again in each worker, or fork Blender, so the helpers are plain child processes.
+the user's script again in each worker, or fork Blender, so the workers are plain child processes.
 """
 
 import os
@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Seconds that a helper takes to start. One is started for each such span of work ahead.
+# Seconds that a worker takes to start. One is started for each such span of work ahead.
 START_UP = 0.4
 
 
@@ -28,26 +28,26 @@ def on_all_cores(
 ) -> Generator[tuple[int, Result], None, None]:
     """Each item's number and result, as it ends. No thread or process outlives the generator.
 
-    This process works too, so a short job never waits for helpers. It also takes over the item of
-    a helper that dies.
+    This process works too, so a short job never waits for workers. It also takes over the item of
+    a worker that dies.
     """
     waiting = deque(range(len(items)))
     returned: SimpleQueue[tuple[int, list[Result]]] = SimpleQueue()
-    helpers, own, started = 0, 0, time.perf_counter()
+    workers, own, started = 0, 0, time.perf_counter()
     with ExitStack() as hired:
         for _ in items:
             number, results = _next_task(waiting, returned)
             if not results:
                 results, own = [work(items[number])], own + 1
                 ahead = len(waiting) * (time.perf_counter() - started) / own
-                while helpers < min(_cores() - 1, len(waiting) - 1, int(ahead / START_UP)):
-                    hired.callback(_Helper(work, items, waiting, returned).stop)
-                    helpers += 1
+                while workers < min(_cores() - 1, len(waiting) - 1, int(ahead / START_UP)):
+                    hired.callback(_Worker(work, items, waiting, returned).stop)
+                    workers += 1
             yield number, results[0]
 
 
 def _next_task(waiting: deque[int], returned: SimpleQueue) -> tuple[int, list[Any]]:
-    """An item's number, with its result if a helper has made it."""
+    """An item's number, with its result if a worker has made it."""
     if returned.empty():
         with suppress(IndexError):
             return waiting.popleft(), []
@@ -58,7 +58,7 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class _Helper:
+class _Worker:
     """A child process, and the thread that feeds it."""
 
     def __init__(
@@ -84,7 +84,7 @@ class _Helper:
     ) -> None:
         tasks, answers = self._process.stdin, self._process.stdout
         assert tasks and answers
-        # The helper has died or been stopped, or nothing is waiting.
+        # The worker has died or been stopped, or nothing is waiting.
         with suppress(OSError, EOFError, pickle.UnpicklingError, IndexError), tasks, answers:
             pickle.load(answers)  # It is ready: no item waits for its imports.
             while True:
@@ -98,7 +98,7 @@ class _Helper:
 
 
 def serve() -> None:
-    """A helper's life. It ends with the parent's pipe, even if the parent was killed."""
+    """A worker's life. It ends with the parent's pipe, even if the parent was killed."""
     answer = None
     with suppress(EOFError):
         while True:
