@@ -112,20 +112,12 @@ def _add_option(command: argparse.ArgumentParser, definition: Any) -> None:
         form = {"nargs": "+", "metavar": "NAME", "type": lambda name: {"name": name}}
     elif definition.type == "ENUM":
         form = {"type": str.upper, "choices": definition.enum_items.keys() or None}
-        if definition.is_enum_flag:
-            form |= {"nargs": "*", "action": _StoreSet}
     elif definition.type in VALUE_TYPES:
         form = {"type": VALUE_TYPES[definition.type]}
-        form["nargs"] = getattr(definition, "array_length", 0) or None
     else:
         return
     flag = "--" + definition.identifier.replace("_", "-")
     command.add_argument(flag, help=_plain(definition.description or definition.name), **form)
-
-
-class _StoreSet(argparse.Action):
-    def __call__(self, _parser: Any, namespace: Any, values: Any, _flag: Any = None) -> None:
-        setattr(namespace, self.dest, set(values))
 
 
 def _plain(text: str) -> str:

@@ -9,15 +9,6 @@ from shapecore.errors import FileError
 from shapecore.files.disk import PathLike
 from shapecore.files.spreadsheets import Rows, folded, read_table, read_text, write_table
 
-__all__ = [
-    "name_in_table",
-    "read_labels",
-    "read_landmark_pairs",
-    "read_landmarks",
-    "write_landmarks",
-    "write_table",
-]
-
 SHAPE = ("file", "filename", "mesh", "meshname", "object", "shape", "model", "path")
 LANDMARK_COLUMNS = (
     ("mesh", *SHAPE, "pose"),
