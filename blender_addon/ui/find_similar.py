@@ -77,7 +77,7 @@ class SHAPECORE_PT_train_search(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.shapecore_search
-        summary = stored_summary(context.scene, RECORD)
+        summary = stored_summary(context.scene, RECORD, untrained_score=float, trained_score=float)
         if summary is None:
             paragraph(layout, "Give each kind of shape a collection of its own.", "INFO")
         layout.prop(settings, "kinds", text="", placeholder="Scene Collection")
