@@ -64,6 +64,25 @@ def test_the_command_line_prints_only_json_and_says_when_it_fails(blender, tmp_p
     assert scene.read_bytes() == before
 
 
+def test_landmarks_and_a_model_outlive_the_process(blender, tmp_path):
+    scene = tmp_path / "scene.blend"
+    blender("-b", "-c", "shapecore", "add-sample-scene", "--save-as", scene)
+
+    def run(*words):
+        return json.loads(blender("-b", scene, "-c", "shapecore", *words, "--json", "--in-place"))
+
+    marks = run("suggest-landmarks", "--object", "Finished Cat", "--count", "8")["landmarks"]
+    run("carry-landmarks", *PAIR)
+    trained = run("train", "--objects", "Finished Cat", "Bare Cat")
+    assert (trained["poses"], trained["landmarks"]) == (2, len(marks))
+    pair = ["--source", "Finished Cat", "--target", "Cat Wave"]
+    assert run("match", *pair)["trusted"]
+    assert run("paint-match", *pair)["matches"][0]["reused"]
+    # The match was made with the model, so it does not hold without it.
+    run("remove-descriptors")
+    assert not run("paint-match", *pair)["matches"][0]["reused"]
+
+
 def test_an_artist_picks_matches_cancels_transfers_and_undoes(blender, display):
     script = Path(__file__).with_name("window_session.py")
     window = ["-noaudio", "--window-geometry", "0", "0", "1000", "700", "--enable-event-simulate"]
