@@ -23,8 +23,8 @@ ANSWERED = {
     ),
     "tiny": (_POINTS * 1e-6, _FACES),
     "huge and far": ((_POINTS + 1000) * 1e6, _FACES),
+    "many parts": _arrays(crumbs(10_000)),
 }
-MANY_PARTS = _arrays(crumbs(10_000))
 # With a word that the message must have.
 REFUSED = {
     "no faces": ((_POINTS, _FACES[:0]), "no faces"),

@@ -7,13 +7,12 @@ import numpy as np
 
 from shapecore.errors import LandmarkError
 from shapecore.landmarks.poses import Landmarks, named_pairs, require_on_mesh
+from shapecore.matching.exact import numbered_alike
 from shapecore.matching.hints import Describer
 from shapecore.matching.match import match
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 
-# Welding joins a few more vertices in one pose than in another, where open edges happen to touch.
-WELD_SLACK = 1.05
 # At unit area: how far apart an artist may click what is meant to be one vertex.
 CLICK_SLACK = 0.05
 
@@ -62,11 +61,7 @@ def share_vertices(
     one: PreparedMesh, other: PreparedMesh, pairs: dict[str, tuple[int, int]]
 ) -> bool:
     """Whether the two are one mesh in two poses, with the landmark `pairs` not saying otherwise."""
-    if one.mesh.topology_fingerprint != other.mesh.topology_fingerprint:
-        return False
-    # Any two soups of as many loose triangles have equal faces, so their seams must agree too.
-    seams = np.unique(one.welded.point_of_vertex << 32 | other.welded.point_of_vertex)
-    if len(seams) > WELD_SLACK * max(len(one.welded.points), len(other.welded.points)):
+    if not numbered_alike(one, other):
         return False
     if not pairs:
         return True

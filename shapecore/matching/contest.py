@@ -1,5 +1,9 @@
 """Choosing among poses by their close fits, which show tears that the rough ones hide."""
 
+from dataclasses import dataclass
+
+import numpy as np
+
 from shapecore.matching.candidates import Candidate
 from shapecore.matching.refining import Fit, refined
 from shapecore.matching.search import Search
@@ -11,8 +15,22 @@ EASY_TEARING = 0.3
 # Rivals that get a close fit, if their rough scores are within this factor of the best.
 MOST_CHALLENGERS = 2
 CHALLENGE = 1.35
-# Even a right pose tears this much, so a rival that would lose with it needs no fit.
+# Even a right pose tears about this much, so a rival that would lose with it needs no fit.
 LEAST_TEARING = 0.1
+# A rival is nearly as good within this share of the score, and more so the more the fit tears.
+CLOSE_CALL, CLOSE_CALL_PER_TEARING = 0.03, 0.08
+# No pose is handed on to a search with landmarks if the first guesses score worse than this.
+HOPELESS = 1.0
+# One that is handed on stands if it misses no landmark by more than this, along the surface.
+LANDMARK_MISS = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Finalists:
+    """What a search without landmarks hands on: its winner, first, and the close rivals."""
+
+    poses: tuple[Candidate, ...] = ()
+    score: float = np.inf  # of the winner's fit
 
 
 class Contest:
@@ -22,6 +40,8 @@ class Contest:
         self.search = search
         self._fits: dict[Candidate, Fit] = {}
         self._winner: Fit | None = None
+        self._first_score: float | None = None
+        self.unguided = Finalists()
 
     def fit(self, candidate: Candidate) -> Fit:
         if candidate not in self._fits:
@@ -32,27 +52,47 @@ class Contest:
         """The best fit: found briefly if one is plainly right, and else with every means."""
         if self._winner is None:
             progress(0, "Pairing the limbs")
-            if not self._is_easy():
+            if not (self._unguided_stands() or self._is_easy()):
                 self.search.exhaust(stage(progress, 0.25, 0.7))
             progress(0.7, "Fitting")
             best = self.fit(self.search.best)
+            hope = _close_call(best) - min(best.tearing / 2, LEAST_TEARING)
             for rival in self.search.rivals(best.candidate)[:MOST_CHALLENGERS]:
-                if rival.score < min(CHALLENGE * best.candidate.score, best.score - LEAST_TEARING):
+                if rival.score < min(CHALLENGE * best.candidate.score, hope):
                     progress(0.85, "Fitting a rival")
                     self.fit(rival)
             self._winner = min(self._fits.values(), key=lambda fit: fit.score)
         return self._winner
 
-    def fitted_rivals(self, fit: Fit) -> list[Fit]:
-        """The fits made so far of poses that are really not this one."""
-        others = self._fits.values()
-        return [other for other in others if self.search.differ(fit.candidate, other.candidate)]
+    def finalists(self, progress: Progress) -> Finalists:
+        if self._begun() > HOPELESS:
+            return Finalists()
+        winner = self.winner(progress)
+        return Finalists((winner.candidate, *self.close_rivals(winner)), winner.score)
+
+    def close_rivals(self, fit: Fit) -> list[Candidate]:
+        """The other poses fitted so far that are nearly as good as this one, or better."""
+        close = (one.candidate for one in self._fits.values() if one.score < _close_call(fit))
+        return [candidate for candidate in close if self.search.differ(fit.candidate, candidate)]
+
+    def _unguided_stands(self) -> bool:
+        known = self.unguided.poses
+        self.search.adopt(known)
+        return any(self.search.landmark_misses(pose).max() < LANDMARK_MISS for pose in known)
+
+    def _begun(self) -> float:
+        """The best score of the first guesses."""
+        if self._first_score is None:
+            self.search.begin()
+            self._first_score = self.search.best.score
+        return self._first_score
 
     def _is_easy(self) -> bool:
         search = self.search
-        if search.partial:
-            return False
-        search.begin()
-        if search.moving.is_in_pieces or search.best.score > EASY_SCORE:
+        if search.partial or self._begun() > EASY_SCORE or search.moving.is_in_pieces:
             return False
         return self.fit(search.best).tearing < EASY_TEARING
+
+
+def _close_call(fit: Fit) -> float:
+    return (1 + CLOSE_CALL + CLOSE_CALL_PER_TEARING * fit.tearing) * fit.score

@@ -1,7 +1,8 @@
 """Posing a shape by a graph of rigid motions that stays stiff, except where it must bend.
 
 This is embedded deformation (Sumner, Schmid and Pauly 2007) with a Cauchy penalty on each edge:
-bending gathers at a few joints, as it does in a character, and the rest moves as one.
+bending gathers at a few joints, as it does in a character, and the rest moves as one. The whole
+may also grow or shrink.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from shapecore.matching.levels import Grouping
 from shapecore.surface import geometry
-from shapecore.surface.motions import best_rotations, motions_between, moved, twisted
+from shapecore.surface.motions import best_rotations, motions_between, moved, sizes, turned, twisted
 
 # The cost of turning one node against the next, beside that of pulling them apart.
 BENDING = 0.4
@@ -21,6 +22,8 @@ BENDING = 0.4
 BRIDGE_FIRMNESS = 0.1
 # Keeps a step short where nothing else decides it, such as round the axis of a tube.
 DAMPING = 0.003
+# Equal areas are only a first guess at equal size: a scan has lost what its limbs hide.
+SIZES = (0.7, 1.4)
 
 _UPPER = np.triu_indices(6)
 _SYMMETRIC = np.zeros((6, 6), int)
@@ -99,31 +102,30 @@ class DeformationGraph:
         return (self.skin @ motions.reshape(-1, 12)).reshape(-1, 4, 3)
 
     def motions_like(self, carried: np.ndarray) -> np.ndarray:
-        """Rigid motions of the nodes that give the fine points about these, (n, 12)."""
+        """Motions of the nodes that give the fine points about these, (n, 12)."""
         means, points = self._grouping.means(carried).reshape(-1, 4, 3), self.nodes.points
-        return motions_between(points, moved(points, means), best_rotations(means[:, :3]))
+        turns = np.median(sizes(means)) * best_rotations(means[:, :3])
+        return motions_between(points, moved(points, means), turns)
 
     def _hinge_states(self, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each edge: where its hinge is, how far it has opened, and its turn as a vector."""
         first, second = (motions.take(end, axis=0) for end in self.edges.T)
         start, end = moved(self._hinges, first), moved(self._hinges, second)
         relative = first[:, :3].transpose(0, 2, 1) @ second[:, :3]
+        relative /= (sizes(first) * sizes(second))[:, None, None]
         sines = (relative[:, [1, 2, 0], [2, 0, 1]] - relative[:, [2, 0, 1], [1, 2, 0]]) / 2
         angles = np.arctan2(geometry.length(sines), (np.einsum("ijj->i", relative) - 1) / 2)
         return (start + end) / 2, end - start, geometry.unit(sines) * angles[:, None]
 
     def _squared_strains(self, gaps: np.ndarray, turns: np.ndarray) -> np.ndarray:
-        return geometry.dot(gaps, gaps) / self.nodes.spacing**2 + BENDING * geometry.dot(
-            turns, turns
-        )
+        stretches = geometry.dot(gaps, gaps) / self.nodes.spacing**2
+        return stretches + BENDING * geometry.dot(turns, turns)
 
     def strains(self, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each edge: how far it is from rigid, and its bend alone in radians."""
         _, gaps, turns = self._hinge_states(motions)
-        firmness = np.sqrt(self._firmness)
-        return firmness * np.sqrt(self._squared_strains(gaps, turns)), firmness * geometry.length(
-            turns
-        )
+        firmness, strains = np.sqrt(self._firmness), np.sqrt(self._squared_strains(gaps, turns))
+        return firmness * strains, firmness * geometry.length(turns)
 
     def node_sums(self, edge_values: np.ndarray) -> np.ndarray:
         """Each node's half of the values on its edges."""
@@ -157,4 +159,15 @@ class DeformationGraph:
             lower=True,
             check_finite=False,
         )
-        return twisted(motions, twists.reshape(-1, 6)[self._rank], self.nodes.points)
+        motions = twisted(motions, twists.reshape(-1, 6)[self._rank], self.nodes.points)
+        return self._resized(motions, springs[:, 0])
+
+    def _resized(self, motions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """`motions` with the one size that best closes the hinges, and the nodes where they are."""
+        points = self.nodes.points
+        places, rotations = moved(points, motions), motions[:, :3] / sizes(motions)[:, None, None]
+        start, end = self.edges.T
+        spans = turned(points[end] - points[start], rotations[start] + rotations[end]) / 2
+        reached = weights @ geometry.dot(spans, places[end] - places[start])
+        size = (reached + 1e-12) / (weights @ geometry.dot(spans, spans) + 1e-12)
+        return motions_between(points, places, np.clip(size, *SIZES) * rotations)

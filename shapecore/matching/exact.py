@@ -16,6 +16,8 @@ from shapecore.transfer.correspondence import Correspondence
 LENGTH_WEIGHT = 10.0
 # Pairs of like patches times seeds; more than this are left to the general match.
 MOST_CHOICES = 20_000_000
+# Welding joins a few more vertices in one pose than in another, where open edges happen to touch.
+WELD_SLACK = 1.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,15 @@ class _Alike:
 
     source: np.ndarray  # (patches, corners)
     target: np.ndarray  # (patches, seeds, corners)
+
+
+def numbered_alike(one: PreparedMesh, other: PreparedMesh) -> bool:
+    """Whether the two are one mesh in two poses, with its vertices in one order."""
+    if one.mesh.topology_fingerprint != other.mesh.topology_fingerprint:
+        return False
+    # Any two soups of as many loose triangles have equal faces, so their seams must agree too.
+    seams = np.unique(one.welded.point_of_vertex << 32 | other.welded.point_of_vertex)
+    return len(seams) <= WELD_SLACK * max(len(one.welded.points), len(other.welded.points))
 
 
 def same_vertices(
@@ -37,7 +48,7 @@ def same_vertices(
     if not np.array_equal(np.bincount(here.face_sizes), np.bincount(there.face_sizes)):
         return None
     if (
-        here.topology_fingerprint == there.topology_fingerprint
+        numbered_alike(source, target)
         and not mirrored
         and (np.mean(inward_faces(source) == inward_faces(target)) > 0.5)
     ):

@@ -15,7 +15,7 @@ from shapecore.matching.deformation import (
 from shapecore.matching.functional import nearest_rows
 from shapecore.matching.levels import Level
 from shapecore.surface import geometry
-from shapecore.surface.motions import moved, turned
+from shapecore.surface.motions import moved, sizes, turned
 
 # Normals at right angles count as 1.4 times this distance, when partners are chosen.
 NORMAL_LENGTH = 0.04
@@ -71,7 +71,8 @@ class Goal:
 def contact(graph: DeformationGraph, motions: np.ndarray, goal: Goal) -> Contact:
     """How the shape that `graph` carries, posed by `motions`, meets its goal."""
     level, fixed, carried = graph.level, goal.fixed, graph.carried(motions)
-    places, normals = moved(level.points, carried), turned(level.normals, carried)
+    places = moved(level.points, carried)
+    normals = turned(level.normals, carried) / sizes(motions).mean()
     here = np.concatenate([places, NORMAL_LENGTH * normals, GUIDE * goal.guides[0]], axis=1)
     there = np.concatenate(
         [fixed.points, NORMAL_LENGTH * fixed.normals, GUIDE * goal.guides[1]], axis=1

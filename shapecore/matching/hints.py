@@ -60,6 +60,9 @@ class Landmarks:
         return first.medium.geodesics[here][:, here], second.medium.geodesics[there][:, there]
 
 
+NO_LANDMARKS = Landmarks([], np.empty((0, 2), np.intp))
+
+
 def checked_landmarks(
     given: LandmarkPairs | None, source: PreparedMesh, target: PreparedMesh
 ) -> Landmarks:
@@ -71,7 +74,7 @@ def checked_landmarks(
     except ValueError as problem:
         raise LandmarkError(expected) from problem
     if not pairs.size:
-        return Landmarks([], np.empty((0, 2), np.intp))
+        return NO_LANDMARKS
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iuf":
         raise LandmarkError(expected)
     if not np.isfinite(pairs).all() or (pairs % 1).any():
@@ -126,15 +129,7 @@ def prior_costs(
         apart = cdist(nearness(moving.medium, here), nearness(fixed.medium, there), "sqeuclidean")
         costs += LANDMARK_WEIGHT / max(len(landmarks), 5) * apart
     if model is not None:
-        apart = cdist(
-            *(
-                shape.ready.remembered(_described, model)[shape.to_medium.samples]
-                for shape in (moving, fixed)
-            )
-        )
+        described = (model.describe_surface(s.ready)[s.to_medium.samples] for s in (moving, fixed))
+        apart = cdist(*described)
         costs += MODEL_WEIGHT * apart / max(np.median(apart), 1e-12)
     return costs.astype(np.float32)
-
-
-def _described(ready: PreparedMesh, model: Describer) -> np.ndarray:
-    return model.describe_surface(ready)

@@ -24,6 +24,8 @@ BURIED_WEIGHT = 0.05
 CHART_ANCHORS = 24
 # A shape is whole if one part has this share of its visible area.
 WHOLE = 0.85
+# Parts that may move on their own. Smaller ones, such as hair cards, go with their neighbours.
+MOST_PARTS = 100
 
 Result = TypeVar("Result")
 
@@ -134,7 +136,12 @@ class Grouping:
 def grouped(level: Level, density: float) -> Grouping:
     """`level` in cells, `density` of them to a unit of area."""
     net = Net(level.points, level.areas, level.edges)
-    cells = voronoi_cells(net, round(density * level.areas.sum()))
+    count = density * level.areas.sum()
+    cells, most = voronoi_cells(net, round(count)), 2 * count + MOST_PARTS
+    # A wire or a cloud of crumbs is long for its area, and needs larger cells.
+    while cells.max() > most:
+        count /= 2
+        cells = voronoi_cells(net, count)
     merged = net.contracted(cells)
     parts = np.empty(len(merged.points), np.intp)
     parts[cells] = level.parts
@@ -191,14 +198,11 @@ def shape_of(ready: PreparedMesh, area: float = 1.0) -> Shape:
     visible = np.maximum(surface.exposure, BURIED_WEIGHT)
     areas = area * surface.areas / (surface.areas @ visible)
     scale = float(np.sqrt(areas.sum()))
-    working = Level(
-        surface.points * scale,
-        surface.normals,
-        areas,
-        areas * visible,
-        surface.edges,
-        surface.bridges,
-        surface.parts,
-    )
+    ranks = np.argsort(np.argsort(-np.bincount(surface.parts, areas), kind="stable"))
+    is_glued = (ranks[surface.parts[surface.bridges]] >= MOST_PARTS).any(axis=1)
+    edges, bridges = np.r_[surface.edges, surface.bridges[is_glued]], surface.bridges[~is_glued]
+    parts = geometry.components(edges, len(areas))[1]
+    points = surface.points * scale
+    working = Level(points, surface.normals, areas, areas * visible, edges, bridges, parts)
     to_medium = grouped(working, MEDIUM_POINTS)
     return Shape(ready, scale, to_medium, grouped(to_medium.coarse, COARSE_POINTS))

@@ -55,12 +55,14 @@ def _best(pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
     source, target = pair.source, pair.target
 
     def searched() -> Correspondence:
-        placed = overlap.as_placed(source, target) if not mirrored else None
-        if placed is not None and _meets(placed, pair):
-            return placed
-        fit = pair.contest.winner(stage(progress, 0, 0.85))
+        for way in () if mirrored else (overlap.as_placed, overlap.after_shift):
+            placed = way(source, target)
+            if placed is not None and _meets(placed, pair):
+                return placed
+        fit = pair.winner(stage(progress, 0, 0.85))
         progress(0.85, "Placing the vertices")
-        rigid = overlap.after_rigid_motion(*pair.sides(fit))
+        rivals = pair.contest.close_rivals(fit)
+        rigid = None if rivals else overlap.after_rigid_motion(*pair.sides(fit))
         if rigid is not None and _meets(rigid := pair.uncropped(rigid), pair):
             return rigid
         return pair.correspondence(fit)

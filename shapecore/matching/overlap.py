@@ -13,7 +13,9 @@ from shapecore.transfer.correspondence import Correspondence
 
 # All lengths are shares of the root of the source's area.
 # A retopology: the mean gap of its vertices, and the gap of nearly all of them.
-MEAN_GAP, WIDEST_GAP = 0.0012, 0.006
+MEAN_GAP, WIDEST_GAP = 0.001, 0.005
+# A cage cuts across curves, so both gaps double when the coarser mesh has only this many points.
+CAGE_POINTS = 700
 # A garment or a part has less than this share of the area, and may stand off this far.
 PART_AREA, STAND_OFF = 0.75, 0.06
 # The share of a part that must face the way the source does beneath it.
@@ -42,6 +44,18 @@ def as_placed(source: PreparedMesh, target: PreparedMesh) -> Correspondence | No
     return _closest(source, target, points) if is_part or _lies_on(source, points) else None
 
 
+def after_shift(source: PreparedMesh, target: PreparedMesh) -> Correspondence | None:
+    """Closest points, if the target is the source moved aside and scaled, but not turned.
+
+    This comes before any search, which could not tell which way round a symmetric shape goes.
+    """
+    probes, beneath = _probes(target.surface.points), source.surface
+    gaps = geometry.length(beneath.points[nearest_rows(probes, beneath.points)] - probes)
+    if np.quantile(gaps, 0.98) > 1.5 * beneath.spacing:
+        return None
+    return _settled(source, target, target.welded.points)
+
+
 def after_rigid_motion(source: Side, target: Side) -> Correspondence | None:
     """Closest points, if the fit shows the target to be the source moved, turned and scaled."""
     onto, ready = source.shape.ready, target.shape.ready
@@ -50,17 +64,20 @@ def after_rigid_motion(source: Side, target: Side) -> Correspondence | None:
     before, after = weights @ here, weights @ there
     covariance = (here - before).T @ (weights[:, None] * (there - after))
     rotation = best_rotations(covariance)
-    turn = (
-        rotation
-        * (rotation * covariance).sum()
-        / (weights @ geometry.dot(here - before, here - before))
-    )
+    spread = weights @ geometry.dot(here - before, here - before)
+    turn = rotation * (rotation * covariance).sum() / spread
     if not weights @ geometry.length((here - before) @ turn + after - there) < NEARLY_RIGID:
         return None
-    points = (ready.welded.points - before) @ turn + after
+    return _settled(onto, ready, (ready.welded.points - before) @ turn + after)
+
+
+def _settled(
+    source: PreparedMesh, target: PreparedMesh, points: np.ndarray
+) -> Correspondence | None:
+    """Closest points, if the target's welded `points` lie on the source after small nudges."""
     for _ in range(RIGID_STEPS):
-        points = _nudged(onto, points)
-    return _closest(onto, ready, points) if _lies_on(onto, points) else None
+        points = _nudged(source, points)
+    return _closest(source, target, points) if _lies_on(source, points) else None
 
 
 def _nudged(source: PreparedMesh, points: np.ndarray) -> np.ndarray:
@@ -80,9 +97,9 @@ def _probes(points: np.ndarray) -> np.ndarray:
 
 
 def _lies_on(source: PreparedMesh, points: np.ndarray) -> bool:
-    gaps = source.remembered(_locator).closest(_probes(points))[2] / min(
-        1, 4 * points.std(axis=0).max()
-    )
+    coarseness = 1 + CAGE_POINTS / max(min(len(points), len(source.welded.points)), 200)
+    smallness = min(1, 4 * points.std(axis=0).max())
+    gaps = source.remembered(_locator).closest(_probes(points))[2] / (coarseness * smallness)
     return bool(gaps.mean() < MEAN_GAP and np.quantile(gaps, 0.99) < WIDEST_GAP)
 
 

@@ -1,20 +1,21 @@
 """Two meshes under search: which one moves, and the correspondence that each pose gives."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from shapecore.matching.candidates import Candidate
-from shapecore.matching.contest import Contest
-from shapecore.matching.hints import Describer, Landmarks, require_agreement
+from shapecore.matching.contest import Contest, Finalists
+from shapecore.matching.hints import NO_LANDMARKS, Describer, Landmarks, require_agreement
 from shapecore.matching.levels import Shape, shape_of
 from shapecore.matching.partial import Crop, cropped
 from shapecore.matching.placing import placed
 from shapecore.matching.refining import Fit, Side
 from shapecore.matching.search import Search
 from shapecore.matching.verdict import verdict
-from shapecore.progress import stage
+from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.threads import one_blas_thread
 from shapecore.transfer.correspondence import Correspondence
@@ -60,6 +61,27 @@ class Pair:
         model = None if self._crop else self.model
         return Contest(Search(moving, fixed, landmarks, model, partial=bool(self._crop)))
 
+    def winner(self, progress: Progress) -> Fit:
+        """The best fit.
+
+        Landmarks start from the poses found without them, which the target remembers. So changing
+        one costs little, and the answer does not depend on what was matched before.
+        """
+        contest = self.contest
+        if self.model is not None or self._crop is not None:
+            return contest.winner(progress)
+        finalists = self.target.remembered(_finalists_by_source)
+        key = hashlib.sha256(self._shapes[0].working.points.tobytes()).digest()
+        if not len(self.landmarks):
+            fit = contest.winner(progress)
+            finalists[key] = contest.finalists(stage(None))
+            return fit
+        if key not in finalists:
+            unguided = replace(self, landmarks=NO_LANDMARKS).contest
+            finalists[key] = unguided.finalists(stage(progress, 0, 0.5))
+        contest.unguided = finalists[key]
+        return contest.winner(stage(progress, 0.5, 1))
+
     def sides(self, fit: Fit) -> tuple[Side, Side]:
         """The source's side and the target's."""
         return (fit.fixed, fit.moving) if self._target_moves else (fit.moving, fit.fixed)
@@ -67,7 +89,7 @@ class Pair:
     def correspondence(self, fit: Fit) -> Correspondence:
         """The dense match that `fit` gives."""
         source, target = self.sides(fit)
-        judged = verdict(self.contest, fit, source, target)
+        judged = verdict(self.contest, fit, target)
         found = Correspondence(
             source.shape.ready.mesh,
             self.target.mesh,
@@ -86,6 +108,10 @@ class Pair:
         return replace(found, source=self.source.mesh, faces=self._crop.triangles[found.faces])
 
 
+def _finalists_by_source(target: PreparedMesh) -> dict[bytes, Finalists]:
+    return {}
+
+
 class Alternatives(Sequence[Correspondence]):
     """The runners-up of a match, each computed when it is first asked for."""
 
@@ -97,7 +123,7 @@ class Alternatives(Sequence[Correspondence]):
     def _candidates(self) -> list[Candidate]:
         contest = self._pair.contest
         with one_blas_thread():
-            given = contest.winner(stage(None)).candidate
+            given = self._pair.winner(stage(None)).candidate
             contest.search.exhaust(stage(None))
         return contest.search.rivals(given)[:MOST_ALTERNATIVES]
 

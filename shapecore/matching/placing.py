@@ -36,15 +36,16 @@ def placed(source: Side, target: Side, landmarks: Landmarks) -> tuple[np.ndarray
     surface, welded = source.shape.ready.surface, target.shape.ready.welded
     onto, posed = _posed(source), _posed(target)
     queries = posed.points + target.shape.ready.surface.blend @ _remaining_gaps(source, target)
-    count = len(welded.points)
+    count, traits = len(welded.points), posed.traits
     if len(landmarks):
-        goals = onto.points[surface.welded.point_of_vertex[landmarks.pairs[:, 0]]]
-        queries += _corrections(
-            target, queries, welded.point_of_vertex[landmarks.pairs[:, 1]], goals
-        )
+        here = surface.welded.point_of_vertex[landmarks.pairs[:, 0]]
+        there = welded.point_of_vertex[landmarks.pairs[:, 1]]
+        misses = np.c_[onto.points[here] - queries[there], onto.traits[here] - traits[there]]
+        shifts = _corrections(target, there, misses)
+        queries, traits = queries + shifts[:, :3], traits + shifts[:, 3:].astype(np.float32)
     # Neighbours in space are asked for together, which is kinder to the cache.
     order = np.argsort(target.shape.ready.surface.cells[:count].astype(np.int32), kind="stable")
-    asked = _Posed(queries.astype(np.float32).take(order, axis=0), posed.traits.take(order, axis=0))
+    asked = _Posed(queries.astype(np.float32).take(order, axis=0), traits.take(order, axis=0))
     triangles, barycentric = closest_by_walking(
         onto.points, surface.fine.triangles, asked.points, _starts(onto, asked)
     )
@@ -78,12 +79,9 @@ def _remaining_gaps(source: Side, target: Side) -> np.ndarray:
     return target.shape.working.blurred(heights[:, None] * normals, 1)
 
 
-def _corrections(
-    target: Side, queries: np.ndarray, pinned: np.ndarray, goals: np.ndarray
-) -> np.ndarray:
-    """Smooth shifts of the target's fine points that bring the `pinned` ones to their goals."""
+def _corrections(target: Side, pinned: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """Smooth changes to the target's fine points, which are `misses` at the `pinned` ones."""
     surface, level = target.shape.ready.surface, target.shape.working
-    misses = goals - queries[pinned]
     radii = np.maximum(CORRECTION_REACH * geometry.length(misses), 2 * level.spacing)
     apart = dijkstra(level.net.lengths, indices=surface.cells[pinned], limit=radii.max())
     bumps = (np.maximum(1 - (apart / radii[:, None]) ** 2, 0) ** 3).T

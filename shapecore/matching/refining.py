@@ -8,6 +8,7 @@ from shapecore.matching.candidates import Candidate, coarse_graph, pin_weights
 from shapecore.matching.deformation import DeformationGraph, Elasticity
 from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted
 from shapecore.matching.levels import Level, Shape, grouped
+from shapecore.matching.pieces import part_marks
 from shapecore.matching.search import Search
 from shapecore.surface import geometry
 from shapecore.surface.motions import moved, turned
@@ -33,7 +34,7 @@ class Side:
 
     shape: Shape
     motions: np.ndarray | None  # of its working points; None if it stayed where it was
-    guides: np.ndarray  # its working points' places on the moving shape's chart
+    guides: np.ndarray  # its working points' places on the moving shape's chart, and part marks
     partners: np.ndarray  # the other side's nearest working point to each
     misfits: np.ndarray  # squared, to those partners
     tears: np.ndarray  # how far each one's partner is torn from its neighbours'
@@ -43,7 +44,7 @@ class Side:
         level = self.shape.working
         if self.motions is None:
             return level.points, level.normals
-        return moved(level.points, self.motions), turned(level.normals, self.motions)
+        return moved(level.points, self.motions), geometry.unit(turned(level.normals, self.motions))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +66,10 @@ def refined(search: Search, candidate: Candidate) -> Fit:
     medium, graph = moving.medium, moving.remembered(_close_graph)
     carried = moving.remembered(coarse_graph).carried(candidate.motions)
     motions = graph.motions_like(moving.to_medium.blend @ carried.reshape(-1, 12))
+    marks, charted = part_marks(moving, fixed), medium.chart[candidate.partners.backward]
     guides = (
-        moving.to_medium.blend @ medium.blurred(medium.chart, 1),
-        fixed.to_medium.blend @ fixed.medium.blurred(medium.chart[candidate.partners.backward], 1),
+        np.c_[moving.to_medium.blend @ medium.blurred(medium.chart, 1), marks[0]],
+        np.c_[fixed.to_medium.blend @ fixed.medium.blurred(charted, 1), marks[1]],
     )
     here, there = search.landmarks.working_points(moving, fixed)
     pins = Pins(here, fixed.working.points[there], pin_weights(len(here), PIN_WEIGHT))
@@ -78,7 +80,10 @@ def refined(search: Search, candidate: Candidate) -> Fit:
     met, count = contact(graph, motions, goal), len(moving.working)
     forward, backward = met.fixed[:count], met.moving[count:]
     chart = moving.to_medium.blend @ medium.chart
-    guides = moving.working.blurred(chart, 2), fixed.working.blurred(chart[backward], 2)
+    guides = (
+        np.c_[moving.working.blurred(chart, 2), marks[0]],
+        np.c_[fixed.working.blurred(chart[backward], 2), marks[1]],
+    )
     here = _tears(moving.working, fixed.working.points[forward])
     there = _tears(fixed.working, moving.working.points[backward])
     tearing = moving.working.weights @ here + goal.cover * fixed.working.weights @ there

@@ -1,5 +1,8 @@
 """Looking for the right pose: a few quick guesses, and on request all the others."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
 
 from shapecore.matching.assembly import layouts
@@ -8,6 +11,7 @@ from shapecore.matching.extremities import pairings
 from shapecore.matching.hints import Describer, Landmarks, prior_costs
 from shapecore.matching.levels import Shape
 from shapecore.matching.patches import patch_costs
+from shapecore.matching.pieces import part_costs
 from shapecore.matching.spreading import Partners, Spreader, Start
 from shapecore.matching.variations import combined, with_limbs_swapped, with_limbs_twisted
 from shapecore.progress import Progress
@@ -32,6 +36,8 @@ REMOTENESS_WEIGHT = 0.3
 REMOTENESS_UNIT = 0.05
 # How far the last layout may stray from the best pose.
 NEARBY = 0.1
+# What it costs to put a loose part on one of another size.
+PART_WEIGHT = 0.4
 
 
 class Search:
@@ -48,27 +54,41 @@ class Search:
         self.moving, self.fixed, self.landmarks, self.partial = moving, fixed, landmarks, partial
         self._nodes, self._has_model = moving.to_coarse.samples, model is not None
         self._prior = prior_costs(moving, fixed, landmarks, model)
-        looks = patch_costs(moving, fixed)
-        self._node_looks = looks[self._nodes]
-        self._spreader = Spreader(moving, fixed, self._prior + LOOK_WEIGHT * looks.min(axis=1))
+        self._prior += PART_WEIGHT * part_costs(moving, fixed)
         self._judge = Judge(moving, fixed, landmarks, self._prior, cover=float(not partial))
         self._guesses: list[Partners] = []
         self._found: list[Candidate] = []
-        self._is_exhausted = False
+        self._has_begun = self._is_exhausted = False
+
+    @cached_property
+    def _looks(self) -> np.ndarray:
+        return patch_costs(self.moving, self.fixed)
+
+    @cached_property
+    def _spreader(self) -> Spreader:
+        prior = self._prior + LOOK_WEIGHT * self._looks.min(axis=1)
+        return Spreader(self.moving, self.fixed, prior)
 
     @property
     def best(self) -> Candidate:
         return min(self._found, key=lambda candidate: candidate.score)
 
+    def adopt(self, poses: Sequence[Candidate]) -> None:
+        """Fits and judges, under this search's hints, what another one found."""
+        self._found += [self._judge.of_motions(one.motions, one.partners.backward) for one in poses]
+
     def begin(self) -> None:
-        """Makes the guesses that are enough for most whole shapes."""
-        self._fit_best(self._first_starts(), FITTED_PAIRINGS, ROUNDS)
-        self._twist(*TWISTS)
+        """Makes the guesses that are enough for most whole shapes, once."""
+        if not (self._has_begun or self.partial):
+            self._fit_best(self._first_starts(), FITTED_PAIRINGS, ROUNDS)
+            self._twist(*TWISTS)
+        self._has_begun = True
 
     def exhaust(self, progress: Progress) -> None:
         """Tries everything else, once."""
         if self._is_exhausted:
             return
+        self.begin()
         moving, fixed, nodes = self.moving, self.fixed, self._nodes
         progress(0, "Trying other poses")
         laid = layouts(moving, fixed, self._layout_costs(self._remoteness_costs()), LAYOUTS)
@@ -94,6 +114,11 @@ class Search:
                 kept.append(candidate)
         return kept[1:]
 
+    def landmark_misses(self, candidate: Candidate) -> np.ndarray:
+        """How far along the surface `candidate` is from meeting each landmark."""
+        here, there = self.landmarks.medium_points(self.moving, self.fixed)
+        return self.fixed.medium.geodesics[candidate.partners.forward[here], there]
+
     def differ(self, one: Candidate, other: Candidate) -> bool:
         """Whether they are two poses, and not two tries at one."""
         return self._apart(one.partners, other.partners) > RIVALS
@@ -107,7 +132,7 @@ class Search:
         return starts
 
     def _layout_costs(self, extra: np.ndarray) -> np.ndarray:
-        return self._node_looks + (2 * self._prior[self._nodes] + extra)[:, None]
+        return self._looks[self._nodes] + (2 * self._prior[self._nodes] + extra)[:, None]
 
     def _remoteness_costs(self) -> np.ndarray:
         levels = self.moving.medium, self.fixed.medium

@@ -10,7 +10,7 @@ from shapecore.matching.candidates import Candidate
 from shapecore.matching.extremities import TIPS, tips
 from shapecore.matching.levels import Shape
 from shapecore.surface import geometry
-from shapecore.surface.motions import motions_between, moved, outer
+from shapecore.surface.motions import motions_between, moved
 
 # Tips are twins if their remoteness differs by less than this share.
 TWIN_TIPS = 0.2
@@ -72,11 +72,9 @@ def combined(
         differs, edges = apart > DIFFERENT, nodes.net.edges
         count, regions = geometry.components(edges[differs[edges].all(axis=1)], len(nodes))
         gains = np.bincount(regions, best.node_faults - other.node_faults, count)
+        halves = (best.fixed_faults - other.fixed_faults) / 2
         for backward in (best.partners.backward, other.partners.backward):
-            gains += (
-                np.bincount(regions[cells[backward]], best.fixed_faults - other.fixed_faults, count)
-                / 2
-            )
+            gains += np.bincount(regions[cells[backward]], halves, count)
         offers += [
             (gains[r], regions == r, other)
             for r in np.unique(regions[differs])
@@ -84,11 +82,8 @@ def combined(
         ]
     if not offers:
         return None
-    motions, backward, taken = (
-        best.motions.copy(),
-        best.partners.backward.copy(),
-        np.zeros(len(nodes), bool),
-    )
+    motions, backward = best.motions.copy(), best.partners.backward.copy()
+    taken = np.zeros(len(nodes), bool)
     for _, region, other in sorted(offers, key=lambda offer: -offer[0]):
         if not (taken & region).any():
             taken |= region

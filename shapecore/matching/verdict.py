@@ -6,25 +6,30 @@ import numpy as np
 
 from shapecore.matching.contest import Contest
 from shapecore.matching.refining import Fit, Side
+from shapecore.matching.search import Search
 
 # At each of these, confidence halves: the misfit after the close fit, a tear in the map, and the
 # distance by which a nearly as good pose disagrees.
 HALVING_MISFIT = 0.018
 HALVING_TEAR = 0.02
 HALVING_DISAGREEMENT = 0.15
-# A rival is nearly as good while its score is less than this many times the best.
-CLOSE_CALL = 1.05
-# The mean misfit above which shapes are too unlike to trust, without landmarks and with enough.
-UNLIKE = 0.0085
-UNLIKE_WITH_LANDMARKS = 0.014
+# The mean misfit and the score above which shapes are too unlike to trust. Lower limits doubt
+# more crouching scans, and higher ones trust more creatures turned back to front.
+UNLIKE = 0.0076, 2.1
+UNLIKE_WITH_LANDMARKS = 0.012, 4.0
 ENOUGH_LANDMARKS = 4
 # The share of either shape that may be without a counterpart, and the misfit that means so.
-LOST_SHARE = 0.03
+LOST_SHARE = 0.04
 LOST = 0.03
+# A landmark is at odds with a pose that misses it by more than this, along the surface.
+STRAY_LANDMARK = 0.15
+# Landmarks have forced a pose if it scores worse than this multiple of the free one, plus this.
+FORCED = 1.3, 0.35
+MOST_NAMED = 4
 
 UNLIKE_REASON = (
     "The shapes differ too much to be sure. If they do belong together, "
-    "add landmarks on the head and on each hand and foot."
+    "add landmarks on the head and on each hand and foot, or round the rim of a part."
 )
 LOST_REASON = (
     "Part of one shape found no place on the other. Add a landmark where confidence is low."
@@ -32,6 +37,10 @@ LOST_REASON = (
 RIVAL_REASON = (
     "Another match fits about as well, so sides or limbs may be swapped. "
     "Try the next match, or add a landmark where confidence is low."
+)
+STRAY_REASON = (
+    "The shapes fit much better without these landmarks: {}. "
+    "Check that each is on the same place, and the same side, of both."
 )
 
 
@@ -42,45 +51,15 @@ class Verdict:
     doubtful_vertex: int | None
 
 
-def verdict(contest: Contest, fit: Fit, source: Side, target: Side) -> Verdict:
-    """Judges a fit by itself and by its rivals."""
-    search, candidate = contest.search, fit.candidate
+def verdict(contest: Contest, fit: Fit, target: Side) -> Verdict:
+    """Judges a fit by itself and by its rivals. `target` is one of its sides."""
     shape, level = target.shape, target.shape.working
-    is_fixed = shape is search.fixed
-    mine = candidate.partners.backward if is_fixed else candidate.partners.forward
-    disagreement = np.zeros(len(mine))
-    for rival in contest.fitted_rivals(fit):
-        if rival.score < CLOSE_CALL * fit.score:
-            partners = rival.candidate.partners
-            theirs = partners.backward if is_fixed else partners.forward
-            disagreement = np.maximum(disagreement, source.shape.medium.geodesics[mine, theirs])
-    doubts = (shape.medium.blurred(disagreement, 1) / HALVING_DISAGREEMENT) ** 2
-    doubts = shape.to_medium.blend @ doubts + level.blurred(target.misfits, 3) / HALVING_MISFIT**2
-    doubts += (level.blurred(target.tears, 2) / HALVING_TEAR) ** 2
-
-    judged = (target,) if search.partial else (source, target)
-    misfit = np.mean([_mean(side, np.sqrt(side.misfits)) for side in judged])
-    lost = max(
-        _mean(side, side.shape.working.blurred(np.sqrt(side.misfits), 2) > LOST) for side in judged
-    )
-    guided = len(search.landmarks) >= ENOUGH_LANDMARKS
-    LOG.append(
-        (
-            misfit,
-            lost,
-            candidate.score,
-            fit.tearing,
-            min([r.score for r in contest.fitted_rivals(fit)] or [9 * fit.score]) / fit.score,
-            search._is_exhausted + 0.1 * len(contest._fits),
-            _mean(target, 1 / (1 + doubts)),
-        )
-    )
-    if misfit > (UNLIKE_WITH_LANDMARKS if guided else UNLIKE):
-        reason = UNLIKE_REASON
-    elif lost > LOST_SHARE:
-        reason = LOST_REASON
-    else:
-        reason = RIVAL_REASON if disagreement.any() else ""
+    disagreement = _disagreement(contest, fit, target is fit.fixed)
+    doubts = shape.to_medium.blend @ shape.medium.blurred(disagreement, 1) / HALVING_DISAGREEMENT
+    doubts = doubts**2 + (level.blurred(target.tears, 2) / HALVING_TEAR) ** 2
+    doubts += level.blurred(target.misfits, 3) / HALVING_MISFIT**2
+    reason = _stray_landmarks(contest, fit) or _fault(contest.search, fit)
+    reason = reason or (RIVAL_REASON if disagreement.any() else "")
 
     surface = shape.ready.surface
     # A tip is the easiest place to put a landmark, and the one that tells most.
@@ -90,8 +69,37 @@ def verdict(contest: Contest, fit: Fit, source: Side, target: Side) -> Verdict:
     return Verdict(np.clip(surface.lift(1 / (1 + doubts)), 0, 1), reason, vertex)
 
 
+def _disagreement(contest: Contest, fit: Fit, on_fixed: bool) -> np.ndarray:
+    """For each medium point of one side, how far off a nearly as good pose puts its partner."""
+    partners = [one.partners for one in (fit.candidate, *contest.close_rivals(fit))]
+    maps = np.array([each.backward if on_fixed else each.forward for each in partners])
+    other = fit.moving if on_fixed else fit.fixed
+    return other.shape.medium.geodesics[maps[0], maps].max(axis=0)
+
+
+def _stray_landmarks(contest: Contest, fit: Fit) -> str:
+    """Names those that the fit could not meet, or met only by tearing the surface."""
+    search, unguided = contest.search, contest.unguided
+    is_forced = fit.score > FORCED[0] * unguided.score + FORCED[1]
+    misses = search.landmark_misses(unguided.poses[0] if is_forced else fit.candidate)
+    strays = [row for row in np.argsort(-misses)[:MOST_NAMED] if misses[row] > STRAY_LANDMARK]
+    names = ", ".join(search.landmarks.names[row] for row in strays)
+    return names and STRAY_REASON.format(names)
+
+
+def _fault(search: Search, fit: Fit) -> str:
+    """What is wrong with the fit itself, if anything."""
+    sides = (fit.moving,) if search.partial else (fit.moving, fit.fixed)
+    is_guided = len(search.landmarks) >= ENOUGH_LANDMARKS
+    worst_misfit, worst_score = UNLIKE_WITH_LANDMARKS if is_guided else UNLIKE
+    misfit = np.mean([_mean(side, np.sqrt(side.misfits)) for side in sides])
+    if misfit > worst_misfit or fit.score > worst_score:
+        return UNLIKE_REASON
+    for side in sides:
+        if _mean(side, side.shape.working.blurred(np.sqrt(side.misfits), 2) > LOST) > LOST_SHARE:
+            return LOST_REASON
+    return ""
+
+
 def _mean(side: Side, values: np.ndarray) -> float:
     return float(np.average(values, weights=side.shape.working.weights))
-
-
-LOG: list = []

@@ -81,8 +81,25 @@ def _merged_eigenpairs(
 def _connected_eigenpairs(
     stiffness: scipy.sparse.csr_matrix, mass: np.ndarray, count: int, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    size = len(mass)
     shift = SHIFT * 4 * np.pi * count / mass.sum()
+    is_mild = bool(np.linalg.norm(stiffness.diagonal()) < STIFFEST_FOR_FLOAT32)
+    values, vectors = _shifted_eigenpairs(stiffness, mass, count, tolerance, shift, is_mild)
+    # A wire's eigenvalues lie far below Weyl's law, where that shift cannot tell them apart.
+    if count > 1 and values[-1] < 2 * shift:
+        shift = max(SHIFT * values[-1], 1e-6 * shift)
+        return _shifted_eigenpairs(stiffness, mass, count, tolerance, shift, try_float32=False)
+    return values, vectors
+
+
+def _shifted_eigenpairs(
+    stiffness: scipy.sparse.csr_matrix,
+    mass: np.ndarray,
+    count: int,
+    tolerance: float,
+    shift: float,
+    try_float32: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    size = len(mass)
     order = reverse_cuthill_mckee(stiffness, symmetric_mode=True)
     shifted = (stiffness + scipy.sparse.diags(shift * mass))[order][:, order]
     root_mass = np.sqrt(mass[order])
@@ -93,7 +110,7 @@ def _connected_eigenpairs(
 
     found = None
     if size > 4 * count + 100:
-        if np.linalg.norm(stiffness.diagonal()) < STIFFEST_FOR_FLOAT32:
+        if try_float32:
             found = _lanczos(inverse_in(np.float32), size, count, BLOCK, tolerance, np.float32)
         block = BLOCK
         while found is None and 8 * block < size:

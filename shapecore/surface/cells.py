@@ -53,7 +53,7 @@ class Net:
         )
 
 
-def voronoi_cells(net: Net, count: int) -> np.ndarray:
+def voronoi_cells(net: Net, count: float) -> np.ndarray:
     """Each point's cell, among about `count` geodesic Voronoi cells. Every part gets one."""
     side = np.sqrt(net.areas.sum() / count)
     if len(net.points) <= MOST_POINTS_PER_CELL * count:

@@ -1,7 +1,7 @@
 """Many rigid motions at once.
 
-A motion is a (4, 3) matrix: a rotation of row vectors above a translation, so that
-`moved = point @ motion[:3] + motion[3]`. A twist is a small motion as six numbers, a rotation
+A motion is a (4, 3) matrix: a rotation of row vectors, perhaps scaled, above a translation, so
+that `moved = point @ motion[:3] + motion[3]`. A twist is a small motion as six numbers, a rotation
 vector and a velocity, which shifts a point by `rotation x point + velocity`.
 """
 
@@ -19,6 +19,11 @@ def turned(vectors: np.ndarray, motions: np.ndarray) -> np.ndarray:
 def moved(points: np.ndarray, motions: np.ndarray) -> np.ndarray:
     """Each of `points`, (..., 3), moved by its own motion."""
     return turned(points, motions) + motions[..., 3, :]
+
+
+def sizes(motions: np.ndarray) -> np.ndarray:
+    """How much each motion enlarges."""
+    return geometry.length(motions[..., 0, :])
 
 
 def motions_between(before: np.ndarray, after: np.ndarray, rotations: np.ndarray) -> np.ndarray:

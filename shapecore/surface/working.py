@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse
 
+from shapecore.errors import MeshError
 from shapecore.surface import geometry
 from shapecore.surface.cells import Net, cell_blend, voronoi_cells
 from shapecore.surface.parts import bridges, exposure
@@ -20,6 +21,8 @@ LONGEST_KEPT_EDGE = 2.5
 TOUCHING = 1.0
 # Of the mean, so that points on collapsed triangles still weigh something.
 LEAST_AREA = 1e-6
+# Each part keeps a point, and work on them grows with the square of their number.
+MOST_LOOSE_PARTS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,11 @@ def working_surface(welded: WeldedSurface, budget: int) -> WorkingSurface:
 
     An even mesh of about that size is kept as it is.
     """
+    if welded.parts.max() >= MOST_LOOSE_PARTS:
+        raise MeshError(
+            f"The mesh has more than {MOST_LOOSE_PARTS:,} loose parts. "
+            "Leave out the small ones, or remesh it."
+        )
     spacing = budget**-0.5
     longest = geometry.length(geometry.edge_vectors(welded.points, welded.edges)).max()
     if len(welded.points) <= 1.5 * budget and longest <= LONGEST_KEPT_EDGE * spacing:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import bpy
 import numpy as np
 import pytest
-from odd_meshes import ANSWERED, MANY_PARTS, REFUSED
+from odd_meshes import ANSWERED, REFUSED
 from surface.solids import potato
 
 ops = bpy.ops.shapecore
@@ -57,10 +57,10 @@ def test_an_odd_mesh_receives_weights_and_keys(add_arrays, name):
     assert np.isfinite([at.co for at in odd.data.shape_keys.key_blocks["Dent"].data]).all()
 
 
-@pytest.mark.parametrize("name", [*ANSWERED, "many parts"])
+@pytest.mark.parametrize("name", ANSWERED)
 def test_an_odd_mesh_finds_its_copy(add_arrays, result, name):
     for side in PAIR.values():
-        add_arrays(side, *ANSWERED.get(name, MANY_PARTS))
+        add_arrays(side, *ANSWERED[name])
     ops.find_similar(query="Odd")
     assert [hit["name"] for hit in result()["hits"]] == ["Copy", "Good"]
 

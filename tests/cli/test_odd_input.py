@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from odd_meshes import ANSWERED, MANY_PARTS, REFUSED
+from odd_meshes import ANSWERED, REFUSED
 from surface.solids import potato, torus
 
 from shapecore import DescriptorModel, load_mesh
@@ -54,9 +54,9 @@ def test_an_odd_mesh_is_matched_marked_and_learned(run_command, name):
     assert np.isfinite(DescriptorModel.load("model").describe(load_mesh(ODD))).all()
 
 
-@pytest.mark.parametrize("name", [*ANSWERED, "many parts"])
+@pytest.mark.parametrize("name", ANSWERED)
 def test_an_odd_mesh_is_indexed_and_finds_itself(run_command, name):
-    write_obj(ODD, *ANSWERED.get(name, MANY_PARTS))
+    write_obj(ODD, *ANSWERED[name])
     assert "2 newly described" in run_command("index", "shapes", "-o", "index").out
     first, second = json.loads(run_command("search", "index", ODD, "--json").out)
     assert first["name"] == "odd.obj"
