@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from shapecore.matching.assembly import Layout
-from shapecore.matching.deformation import DeformationGraph, Elasticity
+from shapecore.matching.deformation import DeformationGraph, Elasticity, local_motions
 from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted, pinned
 from shapecore.matching.hints import Landmarks
 from shapecore.matching.levels import Level, Shape
 from shapecore.matching.spreading import Partners
-from shapecore.surface.motions import best_rotations, motions_between, moved, outer
+from shapecore.surface.motions import best_rotations, motions_between, moved
 
 FOLLOW_GUESS = Stage(2, 0.1, 0.05, Elasticity(0.03, 1.0))
 ROUGH_FIT = Stage(6, 0.1, 0.04, Elasticity(0.03, 0.15))
@@ -55,14 +55,10 @@ class Judge:
     def of_partners(self, partners: Partners) -> Candidate:
         """Starts each node from the rigid motion that best explains the partners round it."""
         level, fixed = self._moving.medium, self._fixed
-        here, there = level.points, fixed.points[partners.forward]
-        products = outer(here, there)
-        products += level.spacing**2 * outer(level.normals, fixed.normals[partners.forward])
-        means = level.blurred(np.c_[here, there, products.reshape(-1, 9)], 3)
-        before, after, second = np.split(means[self._moving.to_coarse.samples], [3, 6], axis=1)
-        rotations = best_rotations(second.reshape(-1, 3, 3) - outer(before, after))
-        pins = Pins(np.arange(len(level)), there, level.weights)
-        motions = pinned(self._graph, motions_between(before, after, rotations), pins, FOLLOW_GUESS)
+        places, normals = fixed.points[partners.forward], fixed.normals[partners.forward]
+        start = local_motions(level, places, normals, 3)[self._moving.to_coarse.samples]
+        pins = Pins(np.arange(len(level)), places, level.weights)
+        motions = pinned(self._graph, start, pins, FOLLOW_GUESS)
         return self.of_motions(motions, partners.backward)
 
     def of_layout(self, layout: Layout) -> Candidate:

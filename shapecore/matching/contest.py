@@ -11,14 +11,16 @@ from shapecore.progress import Progress, stage
 
 # The search ends early if its best pose scores below the first, and tears less than the second.
 EASY_SCORE = 0.65
-EASY_TEARING = 0.3
+EASY_TEARING = 0.2
 # Rivals that get a close fit, if their rough scores are within this factor of the best.
 MOST_CHALLENGERS = 2
 CHALLENGE = 1.35
 # Even a right pose tears about this much, so a rival that would lose with it needs no fit.
 LEAST_TEARING = 0.1
-# A rival is nearly as good within this share of the score, and more so the more the fit tears.
-CLOSE_CALL, CLOSE_CALL_PER_TEARING = 0.03, 0.08
+# A rival is nearly as good within this share of the score.
+CLOSE_CALL = 0.12
+# Sampling alone moves a score this much, however low it is.
+SCORE_NOISE = 0.03
 # No pose is handed on to a search with landmarks if the first guesses score worse than this.
 HOPELESS = 1.0
 # One that is handed on stands if it misses no landmark by more than this, along the surface.
@@ -56,12 +58,12 @@ class Contest:
                 self.search.exhaust(stage(progress, 0.25, 0.7))
             progress(0.7, "Fitting")
             best = self.fit(self.search.best)
-            hope = _close_call(best) - min(best.tearing / 2, LEAST_TEARING)
+            hope = best.score + _margin(best) - min(best.tearing / 2, LEAST_TEARING)
             for rival in self.search.rivals(best.candidate)[:MOST_CHALLENGERS]:
-                if rival.score < min(CHALLENGE * best.candidate.score, hope):
+                if rival.score < min(CHALLENGE * best.candidate.score + SCORE_NOISE, hope):
                     progress(0.85, "Fitting a rival")
                     self.fit(rival)
-            self._winner = min(self._fits.values(), key=lambda fit: fit.score)
+            self._winner = min(self._fits.values(), key=lambda fit: fit.rank)
         return self._winner
 
     def finalists(self, progress: Progress) -> Finalists:
@@ -72,7 +74,7 @@ class Contest:
 
     def close_rivals(self, fit: Fit) -> list[Candidate]:
         """The other poses fitted so far that are nearly as good as this one, or better."""
-        close = (one.candidate for one in self._fits.values() if one.score < _close_call(fit))
+        close = (one.candidate for one in self._fits.values() if one.rank < fit.rank + _margin(fit))
         return [candidate for candidate in close if self.search.differ(fit.candidate, candidate)]
 
     def _unguided_stands(self) -> bool:
@@ -94,5 +96,5 @@ class Contest:
         return self.fit(search.best).tearing < EASY_TEARING
 
 
-def _close_call(fit: Fit) -> float:
-    return (1 + CLOSE_CALL + CLOSE_CALL_PER_TEARING * fit.tearing) * fit.score
+def _margin(fit: Fit) -> float:
+    return max(CLOSE_CALL * fit.score, SCORE_NOISE)

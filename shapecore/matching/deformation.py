@@ -12,16 +12,22 @@ import scipy.sparse
 from scipy.linalg import solveh_banded
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from shapecore.matching.levels import Grouping
+from shapecore.matching.levels import Grouping, Level
 from shapecore.surface import geometry
-from shapecore.surface.motions import best_rotations, motions_between, moved, sizes, turned, twisted
+from shapecore.surface.motions import (
+    best_rotations,
+    motions_between,
+    moved,
+    outer,
+    sizes,
+    turned,
+    twisted,
+)
 
 # The cost of turning one node against the next, beside that of pulling them apart.
 BENDING = 0.4
 # Loose parts hold on to each other less firmly than a surface holds together.
 BRIDGE_FIRMNESS = 0.1
-# Keeps a step short where nothing else decides it, such as round the axis of a tube.
-DAMPING = 0.003
 # Equal areas are only a first guess at equal size: a scan has lost what its limbs hide.
 SIZES = (0.7, 1.4)
 
@@ -68,6 +74,19 @@ class Elasticity:
 
     length: float
     yield_point: float
+    # Keeps a step short where nothing else decides it, such as round the axis of a tube.
+    damping: float = 0.003
+
+
+def local_motions(
+    level: Level, places: np.ndarray, normals: np.ndarray, rings: int, size: float = 1.0
+) -> np.ndarray:
+    """For each point, the motion that best takes those round it to these places and normals."""
+    products = outer(level.points, places) + level.spacing**2 * outer(level.normals, normals)
+    means = level.blurred(np.c_[level.points, places, products.reshape(-1, 9)], rings)
+    before, after, second = np.split(means, [3, 6], axis=1)
+    rotations = best_rotations(second.reshape(-1, 3, 3) - outer(before, after))
+    return motions_between(before, after, size * rotations)
 
 
 class DeformationGraph:
@@ -106,6 +125,12 @@ class DeformationGraph:
         means, points = self._grouping.means(carried).reshape(-1, 4, 3), self.nodes.points
         turns = np.median(sizes(means)) * best_rotations(means[:, :3])
         return motions_between(points, moved(points, means), turns)
+
+    def eased(self, motions: np.ndarray, rings: int) -> np.ndarray:
+        """Each node moved as its surroundings are. An edge that gave way wrongly can then heal."""
+        nodes, size = self.nodes, np.median(sizes(motions))
+        places, normals = moved(nodes.points, motions), turned(nodes.normals, motions) / size
+        return local_motions(nodes, places, normals, rings, size)
 
     def _hinge_states(self, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each edge: where its hinge is, how far it has opened, and its turn as a vector."""
@@ -146,7 +171,7 @@ class DeformationGraph:
         # Each node takes its share of a point's Hessian alone, which bounds the true one.
         own = self.gather @ hessians + self._ends @ couplings
         places = moved(self.nodes.points, motions)
-        own += DAMPING * spacing**2 * (spring_hessians(places) + spacing**2 * _TURNING)
+        own += elasticity.damping * spacing**2 * (spring_hessians(places) + spacing**2 * _TURNING)
         forces = self.gather @ pulls - self._signed_ends @ (springs * resistance)
 
         band = np.zeros(6 * len(own) * self._band)

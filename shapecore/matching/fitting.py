@@ -17,12 +17,19 @@ from shapecore.matching.levels import Level
 from shapecore.surface import geometry
 from shapecore.surface.motions import moved, sizes, turned
 
-# Normals at right angles count as 1.4 times this distance, when partners are chosen.
-NORMAL_LENGTH = 0.04
-# The share of a partner's pull that acts along the surface; more slows the sliding into place.
-GRIP = 0.02
-# What a difference on the chart counts as distance.
-GUIDE = 0.1
+
+@dataclass(frozen=True)
+class Touch:
+    """How points choose their partners, and how they hold on to them."""
+
+    normal_length: float  # normals at right angles count as 1.4 times this distance
+    guide: float  # what a difference on the chart counts as distance
+    grip: float  # the share of a pull that acts along the surface
+
+
+# A firm touch finds the right piece of surface from afar, and a light one slides into place on it.
+FIRM = Touch(0.04, 0.1, 0.02)
+LIGHT = Touch(0.015, 0.05, 0.002)
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class Stage:
     first_reach: float
     last_reach: float
     elasticity: Elasticity
+    touch: Touch = FIRM
+    easing: int = 0  # the rings of nodes over which each kink is spread first
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +77,21 @@ class Goal:
     cover: float = 1.0  # 0 if the moving shape is only a part of the fixed one
 
 
-def contact(graph: DeformationGraph, motions: np.ndarray, goal: Goal) -> Contact:
+def contact(
+    graph: DeformationGraph, motions: np.ndarray, goal: Goal, touch: Touch = FIRM
+) -> Contact:
     """How the shape that `graph` carries, posed by `motions`, meets its goal."""
     level, fixed, carried = graph.level, goal.fixed, graph.carried(motions)
     places = moved(level.points, carried)
     normals = turned(level.normals, carried) / sizes(motions).mean()
-    here = np.concatenate([places, NORMAL_LENGTH * normals, GUIDE * goal.guides[0]], axis=1)
-    there = np.concatenate(
-        [fixed.points, NORMAL_LENGTH * fixed.normals, GUIDE * goal.guides[1]], axis=1
-    )
+    length, guide = touch.normal_length, touch.guide
+    here = np.concatenate([places, length * normals, guide * goal.guides[0]], axis=1)
+    there = np.concatenate([fixed.points, length * fixed.normals, guide * goal.guides[1]], axis=1)
     mine = np.concatenate([np.arange(len(here)), nearest_rows(there, here)])
     theirs = np.concatenate([nearest_rows(here, there), np.arange(len(there))])
     here, there = here[mine, :6], there[theirs, :6]
     apart = there - here
-    offsets, between = apart[:, :3], (here[:, 3:] + there[:, 3:]) / (2 * NORMAL_LENGTH)
+    offsets, between = apart[:, :3], (here[:, 3:] + there[:, 3:]) / (2 * length)
     slack = max(level.spacing, fixed.spacing) ** 2 / 2
     overhangs = np.maximum(geometry.dot(offsets, offsets) - slack, 0)
     misfits = geometry.dot(offsets, between) ** 2 + overhangs
@@ -97,13 +107,15 @@ def fitted(
 ) -> np.ndarray:
     """`motions` after iterating closest points, in both directions."""
     areas = np.concatenate([graph.level.weights, goal.cover * goal.fixed.weights]) / 2
-    pins = goal.pins
+    pins, grip = goal.pins, stage.touch.grip
+    if stage.easing:
+        motions = graph.eased(motions, stage.easing)
     for reach in np.geomspace(stage.first_reach, stage.last_reach, stage.steps):
-        met = contact(graph, motions, goal)
+        met = contact(graph, motions, goal, stage.touch)
         weights = areas / (1 + met.misfits / reach**2)
         # Point to plane, unless the partner lies beyond an end or a rim.
         loose = met.overhangs / (geometry.dot(met.offsets, met.offsets) + 1e-12)
-        springs = weights * (GRIP + (1 - GRIP) * loose)
+        springs = weights * (grip + (1 - grip) * loose)
         planes = weights - springs
         forces = (planes * geometry.dot(met.offsets, met.normals))[:, None] * met.normals
         forces += springs[:, None] * met.offsets

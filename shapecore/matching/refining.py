@@ -6,26 +6,33 @@ import numpy as np
 
 from shapecore.matching.candidates import Candidate, coarse_graph, pin_weights
 from shapecore.matching.deformation import DeformationGraph, Elasticity
-from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted
-from shapecore.matching.levels import Level, Shape, grouped
+from shapecore.matching.fitting import LIGHT, Contact, Goal, Pins, Stage, contact, fitted
+from shapecore.matching.levels import Level, Shape
+from shapecore.matching.limbs import medium_limbs
 from shapecore.matching.pieces import part_marks
 from shapecore.matching.search import Search
 from shapecore.surface import geometry
 from shapecore.surface.motions import moved, turned
 
-# Nodes for each unit of area. More follow joints better, at about the square of the cost.
-NODES = 400
-# First stiff, which finds the joints, and then soft, which closes the gaps.
-CLOSE_FIT = (
-    Stage(6, 0.04, 0.01, Elasticity(0.1, 0.02)),
-    Stage(3, 0.01, 0.005, Elasticity(0.03, 0.03)),
-)
+# First stiff, which finds the joints, and then soft, which closes the gaps. A joint tends to stay
+# where it first formed, so all are eased out and found again, several times and ever more locally.
+STIFF, SOFT = Elasticity(0.05, 0.02, damping=3e-4), Elasticity(0.02, 0.03, damping=3e-4)
+FIND_JOINTS = [Stage(2, 0.04, 0.01, STIFF, LIGHT, easing=rings) for rings in (4, 4, 2)]
+SETTLE = Stage(3, 0.04, 0.01, STIFF, LIGHT, easing=1)
+CLOSE_GAPS = Stage(2, 0.005, 0.005, SOFT, LIGHT)
+# A rough fit is too coarse to see a thumb, so the ends of limbs are tried turned over: this far
+# from their tips, and judged a little further, to take in the wrist.
+END_REACH, END_MARGIN = 0.2, 0.08
+# A close fit's faults count misfits and strains in these units, and so weigh strains and turns.
+MISFIT_UNIT, STRAIN_UNIT = 0.01, 0.03
+STRAIN_WEIGHT, TURN_WEIGHT = 0.03, 0.3
 # Less than in the rough fit, since a landmark is itself a little off.
 PIN_WEIGHT = 0.002
 # Partners of neighbours may be this much further apart than they are, for the sampling's sake.
 # Beyond that the map tears, which counts up to the second length, and so much in the score.
 TEAR_SLACK, WIDEST_TEAR = 0.033, 0.1
 TEAR_WEIGHT = 470.0
+ROUGHNESS_WEIGHT = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +62,16 @@ class Fit:
     moving: Side
     fixed: Side
     tearing: float  # about 0.1 for a right pose, and several times that if limbs are swapped
+    roughness: float  # how unlike the surfaces still are: about 0.4 for one creature
 
     @property
     def score(self) -> float:
         return self.candidate.score + self.tearing
+
+    @property
+    def rank(self) -> float:
+        """What fits of one pair are compared by. Roughness tells a left limb from a right one."""
+        return self.score + ROUGHNESS_WEIGHT * self.roughness
 
 
 def refined(search: Search, candidate: Candidate) -> Fit:
@@ -74,8 +87,9 @@ def refined(search: Search, candidate: Candidate) -> Fit:
     here, there = search.landmarks.working_points(moving, fixed)
     pins = Pins(here, fixed.working.points[there], pin_weights(len(here), PIN_WEIGHT))
     goal = Goal(fixed.working, guides, pins, cover=float(not search.partial))
-    for stage in CLOSE_FIT:
+    for stage in FIND_JOINTS:
         motions = fitted(graph, motions, goal, stage)
+    motions = fitted(graph, _settled_either_way(moving, motions, goal), goal, CLOSE_GAPS)
 
     met, count = contact(graph, motions, goal), len(moving.working)
     forward, backward = met.fixed[:count], met.moving[count:]
@@ -92,7 +106,32 @@ def refined(search: Search, candidate: Candidate) -> Fit:
         Side(moving, graph.carried(motions), guides[0], forward, met.misfits[:count], here),
         Side(fixed, None, guides[1], backward, met.misfits[count:], there),
         TEAR_WEIGHT * float(tearing),
+        float(_roughness(moving, met, goal).sum()),
     )
+
+
+def _settled_either_way(shape: Shape, motions: np.ndarray, goal: Goal) -> np.ndarray:
+    """`motions` fitted further, with each hand, foot or head turned over if it fits better so."""
+    graph, limbs = shape.remembered(_close_graph), shape.remembered(medium_limbs)
+    starts = motions, limbs.twisted(motions, np.pi, END_REACH)
+    kept, over = (fitted(graph, start, goal, SETTLE) for start in starts)
+    is_end = limbs.depths < END_REACH + END_MARGIN
+    gains = _node_faults(shape, kept, goal) - _node_faults(shape, over, goal)
+    is_better = is_end & (np.bincount(limbs.numbers, gains * is_end) > 0)[limbs.numbers]
+    return np.where(is_better[:, None, None], over, kept)
+
+
+def _node_faults(shape: Shape, motions: np.ndarray, goal: Goal) -> np.ndarray:
+    graph = shape.remembered(_close_graph)
+    met, (strains, turns) = contact(graph, motions, goal), graph.strains(motions)
+    bends = STRAIN_WEIGHT * np.log1p((strains / STRAIN_UNIT) ** 2) + TURN_WEIGHT * turns**2
+    faults = graph.node_sums(bends) / max(len(bends), 1)
+    return faults + np.bincount(shape.to_medium.cells[met.moving], _roughness(shape, met, goal))
+
+
+def _roughness(shape: Shape, met: Contact, goal: Goal) -> np.ndarray:
+    weights = np.r_[shape.working.weights, goal.cover * goal.fixed.weights]
+    return weights * np.log1p(met.misfits / MISFIT_UNIT**2)
 
 
 def _tears(level: Level, images: np.ndarray) -> np.ndarray:
@@ -104,4 +143,4 @@ def _tears(level: Level, images: np.ndarray) -> np.ndarray:
 
 
 def _close_graph(shape: Shape) -> DeformationGraph:
-    return DeformationGraph(grouped(shape.working, NODES))
+    return DeformationGraph(shape.to_medium)

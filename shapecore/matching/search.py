@@ -10,10 +10,11 @@ from shapecore.matching.candidates import Candidate, Judge
 from shapecore.matching.extremities import pairings
 from shapecore.matching.hints import Describer, Landmarks, prior_costs
 from shapecore.matching.levels import Shape
+from shapecore.matching.limbs import coarse_limbs
 from shapecore.matching.patches import patch_costs
 from shapecore.matching.pieces import part_costs
 from shapecore.matching.spreading import Partners, Spreader, Start
-from shapecore.matching.variations import combined, with_limbs_swapped, with_limbs_twisted
+from shapecore.matching.variations import combined, with_limbs_swapped
 from shapecore.progress import Progress
 
 # Guesses made in each way, and how many of those that keep distances best are fitted.
@@ -156,7 +157,7 @@ class Search:
     def _twist(self, reach: float, angles: tuple[float, ...]) -> None:
         best = self.best
         for angle in angles:
-            motions = with_limbs_twisted(self.moving, best.motions, angle, reach)
+            motions = self.moving.remembered(coarse_limbs).twisted(best.motions, angle, reach)
             self._found.append(self._judge.of_motions(motions, best.partners.backward))
         self._combine()
 

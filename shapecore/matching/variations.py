@@ -1,22 +1,19 @@
-"""New guesses made from fitted ones: limbs swapped, limbs twisted, and the best parts combined."""
+"""New guesses made from fitted ones: limbs swapped, and the best parts combined."""
 
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from shapecore.matching.candidates import Candidate
 from shapecore.matching.extremities import TIPS, tips
 from shapecore.matching.levels import Shape
 from shapecore.surface import geometry
-from shapecore.surface.motions import motions_between, moved
+from shapecore.surface.motions import moved
 
 # Tips are twins if their remoteness differs by less than this share.
 TWIN_TIPS = 0.2
 MOST_SWAPS = 5
-# The thickness of the slices in which a limb is twisted.
-SLICE = 0.04
 # Two poses differ at a node if it is this far apart in them, counting a radian as 0.1.
 DIFFERENT = 0.04
 LEAST_GAIN = 0.002
@@ -34,30 +31,6 @@ def with_limbs_swapped(shape: Shape, forward: np.ndarray) -> list[tuple[np.ndarr
             ends = np.repeat(pair, len(nodes) // 12 + 1)
             starts.append((np.r_[body, ends], forward[np.r_[body, ends[::-1]]]))
     return starts[:MOST_SWAPS]
-
-
-def with_limbs_twisted(shape: Shape, motions: np.ndarray, angle: float, reach: float) -> np.ndarray:
-    """Coarse motions with every limb turned about its own axis, out to `reach` from its tip.
-
-    A fit cannot leave a wrong twist by itself, since a limb is nearly round.
-    """
-    level, nodes = shape.medium, shape.to_coarse.samples
-    ends = tips(level, TIPS)
-    limbs, depths = level.geodesics[ends].argmin(axis=0), level.geodesics[ends].min(axis=0)
-    ring = np.exp(-(((depths[nodes, None] - depths) / SLICE) ** 2) / 2) * level.weights
-    ring *= limbs[nodes, None] == limbs
-    ring /= ring.sum(axis=1, keepdims=True)
-    centres = ring @ level.points
-    deeper = ring * (depths - (ring @ depths)[:, None])
-    axes = geometry.unit(deeper @ level.points)
-    angles = angle * np.clip(3 * (1 - depths[nodes] / reach), 0, 1)
-    twists = motions_between(
-        centres, centres, Rotation.from_rotvec(axes * angles[:, None]).as_matrix()
-    )
-    points = shape.coarse.points
-    return motions_between(
-        points, moved(moved(points, twists), motions), twists[:, :3] @ motions[:, :3]
-    )
 
 
 def combined(
