@@ -5,22 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.matching.candidates import Candidate
-from shapecore.matching.refining import Fit, refined
+from shapecore.matching.refining import Fit, polished, refined
 from shapecore.matching.search import Search
 from shapecore.progress import Progress, stage
 
 # The search ends early if its best pose scores below the first, and tears less than the second.
-EASY_SCORE = 0.65
-EASY_TEARING = 0.2
+EASY_SCORE = 0.8
+EASY_TEARING = 0.16
 # Rivals that get a close fit, if their rough scores are within this factor of the best.
 MOST_CHALLENGERS = 2
 CHALLENGE = 1.35
 # Even a right pose tears about this much, so a rival that would lose with it needs no fit.
 LEAST_TEARING = 0.1
 # A rival is nearly as good within this share of the score.
-CLOSE_CALL = 0.12
+CLOSE_CALL = 0.15
 # Sampling alone moves a score this much, however low it is.
-SCORE_NOISE = 0.03
+SCORE_NOISE = 0.08
 # No pose is handed on to a search with landmarks if the first guesses score worse than this.
 HOPELESS = 1.0
 # One that is handed on stands if it misses no landmark by more than this, along the surface.
@@ -50,6 +50,9 @@ class Contest:
             self._fits[candidate] = refined(self.search, candidate)
         return self._fits[candidate]
 
+    def polished(self, candidate: Candidate) -> Fit:
+        return polished(self.search, self.fit(candidate))
+
     def winner(self, progress: Progress) -> Fit:
         """The best fit: found briefly if one is plainly right, and else with every means."""
         if self._winner is None:
@@ -70,12 +73,13 @@ class Contest:
         if self._begun() > HOPELESS:
             return Finalists()
         winner = self.winner(progress)
-        return Finalists((winner.candidate, *self.close_rivals(winner)), winner.score)
+        return Finalists((winner.candidate, *self.close_rivals(winner.candidate)), winner.score)
 
-    def close_rivals(self, fit: Fit) -> list[Candidate]:
+    def close_rivals(self, candidate: Candidate) -> list[Candidate]:
         """The other poses fitted so far that are nearly as good as this one, or better."""
-        close = (one.candidate for one in self._fits.values() if one.rank < fit.rank + _margin(fit))
-        return [candidate for candidate in close if self.search.differ(fit.candidate, candidate)]
+        own = self.fit(candidate)
+        close = (one.candidate for one in self._fits.values() if one.rank < own.rank + _margin(own))
+        return [rival for rival in close if self.search.differ(candidate, rival)]
 
     def _unguided_stands(self) -> bool:
         known = self.unguided.poses

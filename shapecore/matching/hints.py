@@ -20,7 +20,7 @@ LandmarkPairs = ArrayLike | Mapping[str, tuple[int, int]]
 MOST_LANDMARKS = 5000
 # How much five or more landmarks, and a model, count beside the look of the surface.
 LANDMARK_WEIGHT = 15.0
-MODEL_WEIGHT = 1.0
+MODEL_WEIGHT = 3.0
 # Two landmarks clash if this much further apart, at unit area, than a multiple of their twins.
 CLASH_GAP = 0.25
 CLASH_RATIO = 4.0
@@ -131,5 +131,7 @@ def prior_costs(
     if model is not None:
         described = (model.describe_surface(s.ready)[s.to_medium.samples] for s in (moving, fixed))
         apart = cdist(*described)
+        # Even the right partner is a little off, which must not make a good pose look doubtful.
+        apart -= (apart.min(axis=1, keepdims=True) + apart.min(axis=0)) / 2
         costs += MODEL_WEIGHT * apart / max(np.median(apart), 1e-12)
     return costs.astype(np.float32)

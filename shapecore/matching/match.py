@@ -59,9 +59,9 @@ def _best(pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
             placed = way(source, target)
             if placed is not None and _meets(placed, pair):
                 return placed
-        fit = pair.winner(stage(progress, 0, 0.85))
-        progress(0.85, "Placing the vertices")
-        rivals = pair.contest.close_rivals(fit)
+        pose = pair.winner(stage(progress, 0, 0.75)).candidate
+        progress(0.75, "Placing the vertices")
+        fit, rivals = pair.contest.polished(pose), pair.contest.close_rivals(pose)
         rigid = None if rivals else overlap.after_rigid_motion(*pair.sides(fit))
         if rigid is not None and _meets(rigid := pair.uncropped(rigid), pair):
             return rigid

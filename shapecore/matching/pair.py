@@ -136,7 +136,7 @@ class Alternatives(Sequence[Correspondence]):
         candidate = self._candidates[index]
         if candidate not in self._known:
             with one_blas_thread():
-                found = self._pair.correspondence(self._pair.contest.fit(candidate))
+                found = self._pair.correspondence(self._pair.contest.polished(candidate))
             self._known[candidate] = self._finished(found)
         return self._known[candidate]
 

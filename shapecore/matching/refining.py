@@ -13,6 +13,7 @@ from shapecore.matching.pieces import part_marks
 from shapecore.matching.search import Search
 from shapecore.surface import geometry
 from shapecore.surface.motions import moved, turned
+from shapecore.threads import side_by_side
 
 # First stiff, which finds the joints, and then soft, which closes the gaps. A joint tends to stay
 # where it first formed, so all are eased out and found again, several times and ever more locally.
@@ -59,6 +60,7 @@ class Fit:
     """A candidate, fitted closely."""
 
     candidate: Candidate
+    motions: np.ndarray  # of the medium points
     moving: Side
     fixed: Side
     tearing: float  # about 0.1 for a right pose, and several times that if limbs are swapped
@@ -75,10 +77,35 @@ class Fit:
 
 
 def refined(search: Search, candidate: Candidate) -> Fit:
-    moving, fixed = search.moving, search.fixed
-    medium, graph = moving.medium, moving.remembered(_close_graph)
+    """A fit that is close enough to compare with others."""
+    moving = search.moving
+    graph, goal = moving.remembered(_close_graph), _goal(search, candidate)
     carried = moving.remembered(coarse_graph).carried(candidate.motions)
     motions = graph.motions_like(moving.to_medium.blend @ carried.reshape(-1, 12))
+    for stage in FIND_JOINTS:
+        motions = fitted(graph, motions, goal, stage)
+    return _judged(search, candidate, motions, goal)
+
+
+def polished(search: Search, fit: Fit) -> Fit:
+    """The fit that vertices are placed by: each hand, foot and head the right way up, no gaps."""
+    shape, goal = search.moving, _goal(search, fit.candidate)
+    graph, limbs = shape.remembered(_close_graph), shape.remembered(medium_limbs)
+
+    def settled(start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        motions = fitted(graph, start, goal, SETTLE)
+        return motions, _node_faults(shape, motions, goal)
+
+    starts = fit.motions, limbs.twisted(fit.motions, np.pi, END_REACH)
+    (kept, faults), (over, faults_if_over) = side_by_side(settled, starts)
+    is_end = limbs.depths < END_REACH + END_MARGIN
+    gains = np.bincount(limbs.numbers, (faults - faults_if_over) * is_end)
+    motions = np.where((is_end & (gains > 0)[limbs.numbers])[:, None, None], over, kept)
+    return _judged(search, fit.candidate, fitted(graph, motions, goal, CLOSE_GAPS), goal)
+
+
+def _goal(search: Search, candidate: Candidate) -> Goal:
+    moving, fixed, medium = search.moving, search.fixed, search.moving.medium
     marks, charted = part_marks(moving, fixed), medium.chart[candidate.partners.backward]
     guides = (
         np.c_[moving.to_medium.blend @ medium.blurred(medium.chart, 1), marks[0]],
@@ -86,14 +113,15 @@ def refined(search: Search, candidate: Candidate) -> Fit:
     )
     here, there = search.landmarks.working_points(moving, fixed)
     pins = Pins(here, fixed.working.points[there], pin_weights(len(here), PIN_WEIGHT))
-    goal = Goal(fixed.working, guides, pins, cover=float(not search.partial))
-    for stage in FIND_JOINTS:
-        motions = fitted(graph, motions, goal, stage)
-    motions = fitted(graph, _settled_either_way(moving, motions, goal), goal, CLOSE_GAPS)
+    return Goal(fixed.working, guides, pins, cover=float(not search.partial))
 
+
+def _judged(search: Search, candidate: Candidate, motions: np.ndarray, goal: Goal) -> Fit:
+    moving, fixed = search.moving, search.fixed
+    graph, marks = moving.remembered(_close_graph), part_marks(moving, fixed)
     met, count = contact(graph, motions, goal), len(moving.working)
     forward, backward = met.fixed[:count], met.moving[count:]
-    chart = moving.to_medium.blend @ medium.chart
+    chart = moving.to_medium.blend @ moving.medium.chart
     guides = (
         np.c_[moving.working.blurred(chart, 2), marks[0]],
         np.c_[fixed.working.blurred(chart[backward], 2), marks[1]],
@@ -103,22 +131,12 @@ def refined(search: Search, candidate: Candidate) -> Fit:
     tearing = moving.working.weights @ here + goal.cover * fixed.working.weights @ there
     return Fit(
         candidate,
+        motions,
         Side(moving, graph.carried(motions), guides[0], forward, met.misfits[:count], here),
         Side(fixed, None, guides[1], backward, met.misfits[count:], there),
         TEAR_WEIGHT * float(tearing),
         float(_roughness(moving, met, goal).sum()),
     )
-
-
-def _settled_either_way(shape: Shape, motions: np.ndarray, goal: Goal) -> np.ndarray:
-    """`motions` fitted further, with each hand, foot or head turned over if it fits better so."""
-    graph, limbs = shape.remembered(_close_graph), shape.remembered(medium_limbs)
-    starts = motions, limbs.twisted(motions, np.pi, END_REACH)
-    kept, over = (fitted(graph, start, goal, SETTLE) for start in starts)
-    is_end = limbs.depths < END_REACH + END_MARGIN
-    gains = _node_faults(shape, kept, goal) - _node_faults(shape, over, goal)
-    is_better = is_end & (np.bincount(limbs.numbers, gains * is_end) > 0)[limbs.numbers]
-    return np.where(is_better[:, None, None], over, kept)
 
 
 def _node_faults(shape: Shape, motions: np.ndarray, goal: Goal) -> np.ndarray:

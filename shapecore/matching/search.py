@@ -16,6 +16,7 @@ from shapecore.matching.pieces import part_costs
 from shapecore.matching.spreading import Partners, Spreader, Start
 from shapecore.matching.variations import combined, with_limbs_swapped
 from shapecore.progress import Progress
+from shapecore.threads import side_by_side
 
 # Guesses made in each way, and how many of those that keep distances best are fitted.
 PAIRINGS, FITTED_PAIRINGS = 10, 3
@@ -146,7 +147,7 @@ class Search:
         return float(apart @ self.moving.medium.weights)
 
     def _fit_best(self, starts: list[Start], count: int, rounds: int) -> None:
-        spread = [self._spreader.spread(start, rounds) for start in starts]
+        spread = side_by_side(lambda start: self._spreader.spread(start, rounds), starts)
         known = len(self._guesses)
         for partners in sorted(spread, key=self._spreader.distortion):
             is_new = all(self._apart(partners, other) > SAME_GUESS for other in self._guesses)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shapecore.matching.contest import Contest
 from shapecore.matching.refining import Fit, Side
@@ -15,12 +16,12 @@ HALVING_TEAR = 0.02
 HALVING_DISAGREEMENT = 0.15
 # The mean misfit and the score above which shapes are too unlike to trust. Lower limits doubt
 # more crouching scans, and higher ones trust more creatures turned back to front.
-UNLIKE = 0.0076, 2.1
+UNLIKE = 0.0072, 2.0
 UNLIKE_WITH_LANDMARKS = 0.012, 4.0
 ENOUGH_LANDMARKS = 4
-# The share of either shape that may be without a counterpart, and the misfit that means so.
+# The share of either shape that may be without a counterpart, and the gap that means so.
 LOST_SHARE = 0.04
-LOST = 0.03
+LOST = 0.025
 # A landmark is at odds with a pose that misses it by more than this, along the surface.
 STRAY_LANDMARK = 0.15
 # Landmarks have forced a pose if it scores worse than this multiple of the free one, plus this.
@@ -71,7 +72,7 @@ def verdict(contest: Contest, fit: Fit, target: Side) -> Verdict:
 
 def _disagreement(contest: Contest, fit: Fit, on_fixed: bool) -> np.ndarray:
     """For each medium point of one side, how far off a nearly as good pose puts its partner."""
-    partners = [one.partners for one in (fit.candidate, *contest.close_rivals(fit))]
+    partners = [one.partners for one in (fit.candidate, *contest.close_rivals(fit.candidate))]
     maps = np.array([each.backward if on_fixed else each.forward for each in partners])
     other = fit.moving if on_fixed else fit.fixed
     return other.shape.medium.geodesics[maps[0], maps].max(axis=0)
@@ -80,7 +81,7 @@ def _disagreement(contest: Contest, fit: Fit, on_fixed: bool) -> np.ndarray:
 def _stray_landmarks(contest: Contest, fit: Fit) -> str:
     """Names those that the fit could not meet, or met only by tearing the surface."""
     search, unguided = contest.search, contest.unguided
-    is_forced = fit.score > FORCED[0] * unguided.score + FORCED[1]
+    is_forced = contest.fit(fit.candidate).score > FORCED[0] * unguided.score + FORCED[1]
     misses = search.landmark_misses(unguided.poses[0] if is_forced else fit.candidate)
     strays = [row for row in np.argsort(-misses)[:MOST_NAMED] if misses[row] > STRAY_LANDMARK]
     names = ", ".join(search.landmarks.names[row] for row in strays)
@@ -95,8 +96,10 @@ def _fault(search: Search, fit: Fit) -> str:
     misfit = np.mean([_mean(side, np.sqrt(side.misfits)) for side in sides])
     if misfit > worst_misfit or fit.score > worst_score:
         return UNLIKE_REASON
-    for side in sides:
-        if _mean(side, side.shape.working.blurred(np.sqrt(side.misfits), 2) > LOST) > LOST_SHARE:
+    for side, other in zip(sides, (fit.fixed, fit.moving), strict=False):
+        # By distance alone: a scan has both sides of a cape, where its model has one.
+        gaps = KDTree(other.posed_working()[0]).query(side.posed_working()[0])[0]
+        if _mean(side, side.shape.working.blurred(gaps, 2) > LOST) > LOST_SHARE:
             return LOST_REASON
     return ""
 

@@ -38,7 +38,8 @@ def test_a_landmark_that_is_off_takes_its_neighbours_along():
     shifts = found.transfer(source.rest_positions) - target.rest_positions
     neighbours = edges[edges[:, 0] == vertex, 1]
     assert geometry.length(shifts[vertex]) > 2 * step
-    assert geometry.length(shifts[neighbours] - shifts[vertex]).max() < step
+    spokes = geometry.length(target.rest_positions[neighbours] - target.rest_positions[vertex])
+    assert (geometry.length(shifts[neighbours] - shifts[vertex]) < spokes).all()
 
 
 def test_five_landmarks_match_another_species():
