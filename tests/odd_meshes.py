@@ -25,6 +25,8 @@ ANSWERED = {
     "huge and far": ((_POINTS + 1000) * 1e6, _FACES),
     "many parts": _arrays(crumbs(10_000)),
 }
+# Training on 10,000 parts takes a minute, so its tests get fewer.
+LEARNED = ANSWERED | {"many parts": _arrays(crumbs(500))}
 # With a word that the message must have.
 REFUSED = {
     "no faces": ((_POINTS, _FACES[:0]), "no faces"),

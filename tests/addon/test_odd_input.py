@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import bpy
 import numpy as np
 import pytest
-from odd_meshes import ANSWERED, REFUSED
+from odd_meshes import ANSWERED, LEARNED, REFUSED
 from surface.solids import potato
 
 ops = bpy.ops.shapecore
@@ -26,11 +26,11 @@ def colors(member, layer):
     return np.array([point.color[:3] for point in member.data.color_attributes[layer].data])
 
 
-@pytest.mark.parametrize("name", ANSWERED)
+@pytest.mark.parametrize("name", LEARNED)
 def test_an_odd_mesh_is_matched_marked_and_learned(add_arrays, result, name):
-    odd, copy = (add_arrays(side, *ANSWERED[name]) for side in PAIR.values())
+    odd, copy = (add_arrays(side, *LEARNED[name]) for side in PAIR.values())
     copy.scale *= 2
-    used = np.unique(ANSWERED[name][1])
+    used = np.unique(LEARNED[name][1])
 
     ops.match(**PAIR)
     source, target = (colors(member, "Correspondence")[used] for member in (odd, copy))

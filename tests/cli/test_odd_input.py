@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from odd_meshes import ANSWERED, REFUSED
+from odd_meshes import ANSWERED, LEARNED, REFUSED
 from surface.solids import potato, torus
 
 from shapecore import DescriptorModel, load_mesh
@@ -31,9 +31,9 @@ def folder(tmp_path, monkeypatch):
     write_obj(GOOD, potato().vertices, potato().faces)
 
 
-@pytest.mark.parametrize("name", ANSWERED)
+@pytest.mark.parametrize("name", LEARNED)
 def test_an_odd_mesh_is_matched_marked_and_learned(run_command, name):
-    vertices, faces = ANSWERED[name]
+    vertices, faces = LEARNED[name]
     write_obj(ODD, vertices, faces)
     write_obj("double.obj", 2 * vertices, faces)
     used = np.unique(faces)
