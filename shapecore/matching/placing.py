@@ -8,9 +8,11 @@ from scipy.spatial import KDTree
 
 from shapecore.matching.hints import Landmarks
 from shapecore.matching.refining import Side
+from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
 from shapecore.surface.closest import closest_by_walking, closest_on_triangles
 from shapecore.surface.motions import moved, turned
+from shapecore.threads import side_by_side
 
 # What a difference in normal, and on the chart, count as distance between rival surfaces.
 NORMAL_LENGTH = 0.02
@@ -34,7 +36,7 @@ class _Posed:
 def placed(source: Side, target: Side, landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
     """For each target vertex, a row of the source mesh's triangles and barycentric coordinates."""
     surface, welded = source.shape.ready.surface, target.shape.ready.welded
-    onto, posed = _posed(source), _posed(target)
+    onto, posed = side_by_side(_posed, (source, target))
     queries = posed.points + target.shape.ready.surface.blend @ _remaining_gaps(source, target)
     count, traits = len(welded.points), posed.traits
     if len(landmarks):
@@ -45,18 +47,29 @@ def placed(source: Side, target: Side, landmarks: Landmarks) -> tuple[np.ndarray
         queries, traits = queries + shifts[:, :3], traits + shifts[:, 3:].astype(np.float32)
     # Neighbours in space are asked for together, which is kinder to the cache.
     order = np.argsort(target.shape.ready.surface.cells[:count].astype(np.int32), kind="stable")
-    asked = _Posed(queries.astype(np.float32).take(order, axis=0), traits.take(order, axis=0))
-    triangles, barycentric = closest_by_walking(
-        onto.points, surface.fine.triangles, asked.points, _starts(onto, asked)
-    )
-    corners = surface.fine.net.points.take(surface.fine.triangles[triangles], axis=0)
-    places = np.einsum("ij,ijk->ik", barycentric, corners)
-    faces = surface.welded.mesh_triangles[surface.fine.parents[triangles]]
-    own = surface.welded.point_of_vertex[source.shape.ready.mesh.triangles[faces]]
-    barycentric = closest_on_triangles(surface.welded.points.take(own, axis=0), places)[0]
+
+    def place(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        asked = _Posed(queries.take(rows, axis=0).astype(np.float32), traits.take(rows, axis=0))
+        return _closest(source.shape.ready, onto, asked)
+
+    halves = side_by_side(place, np.array_split(order, 2))
+    faces, barycentric = map(np.concatenate, zip(*halves, strict=True))
     rows = np.empty(count, np.intp)
     rows[order] = np.arange(count)
-    return faces[rows[welded.point_of_vertex]], barycentric[rows[welded.point_of_vertex]]
+    rows = rows[welded.point_of_vertex]
+    return faces[rows], barycentric.take(rows, axis=0)
+
+
+def _closest(source: PreparedMesh, onto: _Posed, asked: _Posed) -> tuple[np.ndarray, np.ndarray]:
+    fine, welded = source.surface.fine, source.welded
+    triangles, barycentric = closest_by_walking(
+        onto.points, fine.triangles, asked.points, _starts(onto, asked)
+    )
+    corners = fine.net.points.take(fine.triangles.take(triangles, axis=0), axis=0)
+    places = np.einsum("ij,ijk->ik", barycentric, corners)
+    faces = welded.mesh_triangles[fine.parents[triangles]]
+    own = welded.point_of_vertex[source.mesh.triangles.take(faces, axis=0)]
+    return faces, closest_on_triangles(welded.points.take(own, axis=0), places)[0]
 
 
 def _posed(side: Side) -> _Posed:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse
 from scipy.spatial import KDTree
 
 from shapecore.errors import MeshError
@@ -99,15 +100,19 @@ def _require_area(area: float, largest_triangle: np.ndarray) -> None:
 
 def _edges_if_closed(triangles: np.ndarray) -> np.ndarray | None:
     """The edges, if each is walked exactly once each way: such a mesh needs no repair."""
-    start, end = geometry.half_edges(triangles).T
-    rising = start < end
-    forward = np.sort((start << 32 | end)[rising])
-    backward = np.sort((end << 32 | start)[~rising])
-    closed = np.array_equal(forward, backward) and (forward[1:] != forward[:-1]).all()
-    # Two faces back to back pass that test too, and leave each vertex with only those two.
-    if not closed or (np.bincount(start) == 2).any():
+    corners = triangles.astype(np.int32)
+    start, end, count = corners.ravel(), corners[:, [1, 2, 0]].ravel(), corners.max() + 1
+    walks = scipy.sparse.csr_matrix((np.ones(len(start), bool), (start, end)), (count, count))
+    back, fans = walks.tocsc(), np.diff(walks.indptr)
+    is_once = walks.nnz == len(start) and (start != end).all()
+    is_both_ways = (
+        np.array_equal(walks.indptr, back.indptr) and (walks.indices == back.indices).all()
+    )
+    # Two faces back to back pass those tests too, and leave each vertex with only those two.
+    if not (is_once and is_both_ways) or (fans == 2).any():
         return None
-    return geometry.edges_from_keys(forward)
+    start, end = np.repeat(np.arange(count), fans), walks.indices
+    return np.stack([start[rising := start < end], end[rising]], axis=1)
 
 
 def _merge_open_edges(vertices: np.ndarray, triangles: np.ndarray, reach: float) -> np.ndarray:

@@ -82,7 +82,7 @@ class WorkingSurface:
 
     def lift(self, values: np.ndarray) -> np.ndarray:
         """Values on the working points, (n,) or (n, d), at every vertex of the mesh."""
-        return self.blend[self.welded.point_of_vertex] @ values
+        return (self.blend @ values).take(self.welded.point_of_vertex, axis=0)
 
 
 def working_surface(welded: WeldedSurface, budget: int) -> WorkingSurface:
