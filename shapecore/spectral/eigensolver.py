@@ -15,7 +15,7 @@ from shapecore.threads import one_blas_thread
 TOLERANCE = 4e-3
 # Wider blocks make better use of BLAS, but need more vectors to converge.
 BLOCK = 4
-# Products are taken in strips this wide, which BLAS multiplies in place, three times as fast.
+# Products are taken in strips up to this wide, which BLAS multiplies without packing them first.
 STRIP = 512
 # Convergence is first tested with this many vectors for each pair wanted.
 FIRST_TEST = 2.4
@@ -115,7 +115,7 @@ def _shifted_eigenpairs(
     if size > 4 * count + 100:
         if try_float32:
             found = _lanczos(inverse_in(np.float32), size, count, BLOCK, tolerance, np.float32)
-        block = BLOCK
+        block = 4 * BLOCK if try_float32 else BLOCK
         while found is None and 8 * block < size:
             found = _lanczos(inverse_in(np.float64), size, count, block, tolerance, np.float64)
             block *= 4
@@ -141,8 +141,9 @@ def _lanczos(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The largest eigenpairs of `operator`, or None if this block and precision cannot tell."""
     most = min(size - block, 6 * count + 30 * block) // block * block
-    padded: np.ndarray = np.zeros((most + block, -(-size // STRIP) * STRIP), precision)
-    basis, strips = padded[:, :size], padded.reshape(len(padded), -1, STRIP).transpose(1, 0, 2)
+    cuts = -(-size // STRIP)
+    padded: np.ndarray = np.zeros((most + block, cuts, 16 * -(-size // (16 * cuts))), precision)
+    basis, strips = padded.reshape(len(padded), -1)[:, :size], padded.transpose(1, 0, 2)
     projected: np.ndarray = np.zeros((most, most), precision)
     start = np.random.default_rng(0).random((block, size), np.float32).astype(precision) - 0.5
     next_test = min(FIRST_TEST * count + 4 * block, most)
