@@ -110,6 +110,10 @@ def require_agreement(landmarks: Landmarks, moving: Shape, fixed: Shape) -> None
     here, there = landmarks.geodesics(moving, fixed)
     # Fused limbs bring far points close on the fixed shape, but never to one spot.
     torn = (there > CLASH_RATIO * here + CLASH_GAP) | ((there == 0) & (here > 2 * CLASH_GAP))
+    # Which loose parts are neighbours changes with the pose.
+    for shape, points in zip((moving, fixed), landmarks.working_points(moving, fixed), strict=True):
+        parts = shape.ready.surface.parts[points]
+        torn &= parts[:, None] == parts
     if torn.any():
         worst = torn.sum(axis=1).argmax()
         other = np.where(torn[worst], np.abs(there - here)[worst], 0).argmax()
