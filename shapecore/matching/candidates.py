@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shapecore.matching.assembly import Layout
-from shapecore.matching.deformation import DeformationGraph, Elasticity, local_motions
+from shapecore.matching.deformation import BendCosts, DeformationGraph, Elasticity, local_motions
 from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted, pinned
 from shapecore.matching.hints import Landmarks
 from shapecore.matching.levels import Level, Shape
@@ -17,12 +17,10 @@ FOLLOW_GUESS = Stage(2, 0.1, 0.05, Elasticity(0.03, 1.0))
 ROUGH_FIT = Stage(6, 0.1, 0.04, Elasticity(0.03, 0.15))
 # A landmark pulls as hard as this share of the surface.
 PIN_WEIGHT = 0.02
-# The score counts misfits and strains in these units, and logarithmically beyond them.
+# The score counts misfits in this unit, and logarithmically beyond it.
 MISFIT_UNIT = 0.02
-STRAIN_UNIT = 0.1
 # What counts beside misfit: strain, sharp turns, tears in either map, and going against hints.
-STRAIN_WEIGHT = 0.28
-TURN_WEIGHT = 0.2
+BEND_COSTS = BendCosts(strain_unit=0.1, strain_weight=0.28, turn_weight=0.2)
 TEAR_WEIGHTS = (1.3, 3.7)
 PRIOR_WEIGHT = 1.0
 
@@ -87,9 +85,7 @@ class Judge:
         faults += PRIOR_WEIGHT * self._prior[met.moving, met.fixed]
         here = faults[: len(level)] + TEAR_WEIGHTS[0] * _tears(level, fixed, partners.forward)
         there = faults[len(level) :] + TEAR_WEIGHTS[1] * _tears(fixed, level, partners.backward)
-        strains, turns = graph.strains(motions)
-        bends = STRAIN_WEIGHT * np.log1p((strains / STRAIN_UNIT) ** 2) + TURN_WEIGHT * turns**2
-        node_faults = graph.node_sums(bends) / max(len(bends), 1)
+        node_faults = graph.bend_faults(motions, BEND_COSTS)
         node_faults += np.bincount(self._moving.to_coarse.cells, level.weights * here)
         return Candidate(motions, partners, node_faults, self._cover * fixed.weights * there)
 

@@ -78,6 +78,15 @@ class Elasticity:
     damping: float = 0.003
 
 
+@dataclass(frozen=True)
+class BendCosts:
+    """What bending adds to a score. Strain counts logarithmically beyond its unit."""
+
+    strain_unit: float
+    strain_weight: float
+    turn_weight: float
+
+
 def local_motions(
     level: Level, places: np.ndarray, normals: np.ndarray, rings: int, size: float = 1.0
 ) -> np.ndarray:
@@ -146,15 +155,14 @@ class DeformationGraph:
         stretches = geometry.dot(gaps, gaps) / self.nodes.spacing**2
         return stretches + BENDING * geometry.dot(turns, turns)
 
-    def strains(self, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each edge: how far it is from rigid, and its bend alone in radians."""
+    def bend_faults(self, motions: np.ndarray, costs: BendCosts) -> np.ndarray:
+        """Each node's share of the mean cost of the edges' strains and turns."""
         _, gaps, turns = self._hinge_states(motions)
-        firmness, strains = np.sqrt(self._firmness), np.sqrt(self._squared_strains(gaps, turns))
-        return firmness * strains, firmness * geometry.length(turns)
-
-    def node_sums(self, edge_values: np.ndarray) -> np.ndarray:
-        """Each node's half of the values on its edges."""
-        return self._ends @ edge_values / 2
+        firmness = np.sqrt(self._firmness)
+        strains = firmness * np.sqrt(self._squared_strains(gaps, turns))
+        bends = costs.strain_weight * np.log1p((strains / costs.strain_unit) ** 2)
+        bends += costs.turn_weight * (firmness * geometry.length(turns)) ** 2
+        return self._ends @ bends / 2 / max(len(bends), 1)
 
     def step(
         self, motions: np.ndarray, hessians: np.ndarray, pulls: np.ndarray, elasticity: Elasticity

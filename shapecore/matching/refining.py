@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.matching.candidates import Candidate, coarse_graph, pin_weights
-from shapecore.matching.deformation import DeformationGraph, Elasticity
+from shapecore.matching.deformation import BendCosts, DeformationGraph, Elasticity
 from shapecore.matching.fitting import LIGHT, Contact, Goal, Pins, Stage, contact, fitted
 from shapecore.matching.levels import Level, Shape
 from shapecore.matching.limbs import medium_limbs
@@ -24,9 +24,9 @@ CLOSE_GAPS = Stage(2, 0.005, 0.005, SOFT, LIGHT)
 # A rough fit is too coarse to see a thumb, so the ends of limbs are tried turned over: this far
 # from their tips, and judged a little further, to take in the wrist.
 END_REACH, END_MARGIN = 0.2, 0.08
-# A close fit's faults count misfits and strains in these units, and so weigh strains and turns.
-MISFIT_UNIT, STRAIN_UNIT = 0.01, 0.03
-STRAIN_WEIGHT, TURN_WEIGHT = 0.03, 0.3
+# A close fit's faults count misfits in this unit, and bending at these costs.
+MISFIT_UNIT = 0.01
+BEND_COSTS = BendCosts(strain_unit=0.03, strain_weight=0.03, turn_weight=0.3)
 # Less than in the rough fit, since a landmark is itself a little off.
 PIN_WEIGHT = 0.002
 # Partners of neighbours may be this much further apart than they are, for the sampling's sake.
@@ -141,9 +141,7 @@ def _judged(search: Search, candidate: Candidate, motions: np.ndarray, goal: Goa
 
 def _node_faults(shape: Shape, motions: np.ndarray, goal: Goal) -> np.ndarray:
     graph = shape.remembered(_close_graph)
-    met, (strains, turns) = contact(graph, motions, goal), graph.strains(motions)
-    bends = STRAIN_WEIGHT * np.log1p((strains / STRAIN_UNIT) ** 2) + TURN_WEIGHT * turns**2
-    faults = graph.node_sums(bends) / max(len(bends), 1)
+    met, faults = contact(graph, motions, goal), graph.bend_faults(motions, BEND_COSTS)
     return faults + np.bincount(shape.to_medium.cells[met.moving], _roughness(shape, met, goal))
 
 
