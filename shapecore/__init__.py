@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import shapecore` does not wait for scipy.
 _MODULES = {
-    "Correspondence": "transfer.correspondence",
+    "Correspondence": "maps.correspondence",
     "DescriptorModel": "landmarks.model",
     "Index": "retrieval.index",
     "Mesh": "surface.mesh",
@@ -46,13 +46,13 @@ if TYPE_CHECKING:
     from shapecore.files.meshes import load_mesh, save_mesh
     from shapecore.landmarks.model import DescriptorModel
     from shapecore.landmarks.training import train_descriptors
+    from shapecore.maps.correspondence import Correspondence
     from shapecore.matching.match import match
     from shapecore.retrieval.index import Index, build_index
     from shapecore.retrieval.model import RetrievalModel
     from shapecore.retrieval.training import train_retrieval
     from shapecore.spectral.prepared import PreparedMesh, prepare, spectrum
     from shapecore.surface.mesh import Mesh
-    from shapecore.transfer.correspondence import Correspondence
 else:
 
     def __getattr__(name: str) -> object:

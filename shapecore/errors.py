@@ -15,3 +15,11 @@ class FileError(ShapeCoreError):
 
 class LandmarkError(ShapeCoreError):
     """Landmarks are out of range, too few, or contradict each other."""
+
+
+class TransferError(ShapeCoreError):
+    """Data cannot be carried across as asked."""
+
+
+class StaleMatchError(ShapeCoreError):
+    """A mesh has been edited since it was matched."""

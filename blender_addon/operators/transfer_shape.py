@@ -21,7 +21,7 @@ from .transferring import TransferOperator, between_bases, is_brief
 if TYPE_CHECKING:
     import numpy as np
 
-    from shapecore.transfer.placing import Placement
+    from shapecore.transfer.placement import Placement
 
 MODES = (
     ("WRAP", "Wrap Source onto Target", "Give the source's topology the target's shape"),
@@ -107,7 +107,7 @@ def _usual_placements(match: Match) -> list[Placement]:
     """The two meshes share their coordinates, as a sculpt and its base do; or they overlap."""
     import numpy as np
 
-    from shapecore.transfer.placing import Placement
+    from shapecore.transfer.placement import Placement
 
     source, target = match.source.parts[0].matrix, match.target.parts[0].matrix
     return [Placement.from_matrix(target @ np.linalg.pinv(source)), Placement()]

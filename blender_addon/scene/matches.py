@@ -16,7 +16,7 @@ from .paint import paint
 from .storage import store, stored_data, stored_summary, update_summary
 
 if TYPE_CHECKING:
-    from shapecore.transfer.correspondence import Correspondence
+    from shapecore.maps.correspondence import Correspondence
 
     from .shapes import Shape
 
@@ -97,7 +97,7 @@ def keep_match(context: Context, match: Match) -> None:
 
 def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -> Match | None:
     """The match kept on the target, unless the meshes, landmarks or model have changed since."""
-    from shapecore.transfer.correspondence import Correspondence
+    from shapecore.maps.correspondence import Correspondence
 
     summary = stored_summary(target.holder, RECORD, **FIELDS) or {}
     if (summary.get("meshes"), summary.get("guidance")) != (_meshes(source, target), guidance):

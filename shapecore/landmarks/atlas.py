@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.landmarks.raw import diffused
-from shapecore.matching.functional import nearest_rows
+from shapecore.linear import nearest_rows, product
 from shapecore.spectral.prepared import PreparedMesh
 
 # More eigenfunctions tell the sides of a thin limb apart, and agree less between poses.
@@ -42,8 +42,8 @@ class Atlas:
         known = np.c_[looks * usual, self.eigenfunctions]
         places = nearest_rows(descriptors, usual)
         for _ in range(ROUNDS):
-            matrix = vectors.T @ (basis.mass[:, None] * self.eigenfunctions[places])
-            smooth = vectors @ (matrix * np.exp(-(detuning**2) / 2))
+            matrix = product(vectors.T, basis.mass[:, None] * self.eigenfunctions[places])
+            smooth = product(vectors, matrix * np.exp(-(detuning**2) / 2))
             places = nearest_rows(np.c_[looks * descriptors, smooth], known)
         return OWN_SHARE * descriptors + (1 - OWN_SHARE) * diffused(
             ready, usual[places], BLEND_TIME

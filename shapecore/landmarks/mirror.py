@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.spatial import KDTree
 
 from shapecore.landmarks.names import twin_name
@@ -70,7 +71,7 @@ def _reflection(welded: WeldedSurface, twins: np.ndarray) -> np.ndarray | None:
 def _planes(welded: WeldedSurface) -> Iterator[tuple[np.ndarray, float]]:
     """Normals and offsets of likely mirrors. Artists model about x = 0, so that comes first."""
     yield np.array([1.0, 0, 0]), -welded.centre[0] / welded.scale
-    axes = np.linalg.eigh(welded.points.T @ (welded.points * welded.areas[:, None]))[1]
+    axes = eigh(welded.points.T @ (welded.points * welded.areas[:, None]))[1]
     for normal in (*np.eye(3), *axes.T):
         yield normal, 0.0
 

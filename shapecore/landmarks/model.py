@@ -13,6 +13,7 @@ from shapecore.files.disk import PathLike
 from shapecore.landmarks.atlas import FUNCTIONS, Atlas
 from shapecore.landmarks.raw import DETAIL_TIME, RAW_SETS, RAW_VERSION, diffused, raw_descriptors
 from shapecore.landmarks.report import TrainingReport
+from shapecore.linear import product
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.threads import one_blas_thread
 
@@ -42,7 +43,7 @@ class DescriptorModel:
     def describe_surface(self, ready: PreparedMesh) -> np.ndarray:
         """(working points, d)."""
         with one_blas_thread():
-            learned = raw_descriptors(ready, self.raw_set) @ self.projection
+            learned = product(raw_descriptors(ready, self.raw_set), self.projection)
             if self.atlas is None:
                 return learned
             return self.atlas.steadied(ready, diffused(ready, learned, DETAIL_TIME))

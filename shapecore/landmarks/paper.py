@@ -17,11 +17,11 @@ from shapecore.landmarks.poses import Landmarks, MarkedPoses, marked_poses
 from shapecore.landmarks.raw import raw_descriptors
 from shapecore.landmarks.validation import tested_model
 from shapecore.learning.dca import discriminative_components
+from shapecore.maps.correspondence import Correspondence
 from shapecore.matching.functional import functional_map, point_map
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, as_prepared
 from shapecore.threads import one_blas_thread
-from shapecore.transfer.correspondence import Correspondence
 
 
 def train_paper_descriptors(

@@ -17,6 +17,7 @@ from shapecore.landmarks.raw import DETAIL_TIME, Untrained, diffused, in_mirror,
 from shapecore.landmarks.suggestion import suggest_landmarks
 from shapecore.landmarks.validation import tested_model
 from shapecore.learning.dca import discriminative_components
+from shapecore.linear import product
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh
 
@@ -78,7 +79,9 @@ def _fit(poses: MarkedPoses, chunklets: Chunklets, seen: list[int]) -> tuple[np.
 
     projection = projection.astype(np.float32)
     learned = [
-        diffused(poses.meshes[pose], raw[pose] @ projection, DETAIL_TIME)[chunklets.cells[pose]]
+        diffused(poses.meshes[pose], product(raw[pose], projection), DETAIL_TIME)[
+            chunklets.cells[pose]
+        ]
         for pose in seen
     ]
     usual = np.mean(learned, axis=0, dtype=np.float32)

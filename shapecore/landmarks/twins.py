@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import svd
 from scipy.sparse.csgraph import dijkstra
 
 from shapecore.errors import LandmarkError
@@ -72,6 +73,6 @@ def left_first(surface: WorkingSurface, pairs: list[list[int]]) -> list[list[int
     if not pairs:
         return []
     one, other = dijkstra(surface.net.lengths, indices=surface.cell_of_vertex[np.array(pairs).T])
-    orders, _, halves = np.linalg.svd(np.tanh((other - one) / surface.spacing), full_matrices=False)
+    orders, _, halves = svd(np.tanh((other - one) / surface.spacing), full_matrices=False)
     leftness = orders[:, 0] * ((halves[0] * surface.areas) @ surface.points[:, 0])
     return [pair if left >= 0 else pair[::-1] for pair, left in zip(pairs, leftness, strict=True)]

@@ -12,7 +12,7 @@ from shapecore.landmarks.model import DescriptorModel
 from shapecore.landmarks.poses import MarkedPoses
 from shapecore.landmarks.raw import raw_descriptors
 from shapecore.landmarks.report import TrainingReport
-from shapecore.matching.functional import nearest_rows
+from shapecore.linear import nearest_rows
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.threads import one_blas_thread

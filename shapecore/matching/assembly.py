@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from shapecore.matching.functional import nearest_rows
+from shapecore.linear import nearest_rows
 from shapecore.matching.levels import Shape
 from shapecore.matching.patches import TURNS, patches_of
 from shapecore.surface import geometry

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shapecore.errors import ShapeCoreError
+from shapecore.maps.correspondence import Correspondence
 from shapecore.matching.match import match
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, as_prepared
-from shapecore.transfer.correspondence import Correspondence
 
 
 @dataclass(frozen=True)

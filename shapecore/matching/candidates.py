@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from shapecore.linear import nearest_rotations
 from shapecore.matching.assembly import Layout
 from shapecore.matching.deformation import BendCosts, DeformationGraph, Elasticity, local_motions
 from shapecore.matching.fitting import Goal, Pins, Stage, contact, fitted, pinned
 from shapecore.matching.hints import Landmarks
 from shapecore.matching.levels import Level, Shape
 from shapecore.matching.spreading import Partners
-from shapecore.surface.motions import best_rotations, motions_between, moved
+from shapecore.surface.motions import motions_between, moved
 
 FOLLOW_GUESS = Stage(2, 0.1, 0.05, Elasticity(0.03, 1.0))
 ROUGH_FIT = Stage(6, 0.1, 0.04, Elasticity(0.03, 0.15))
@@ -64,7 +65,7 @@ class Judge:
         nodes = self._moving.coarse
         blurred = nodes.blurred(layout.motions[:, :3].reshape(-1, 9), 1).reshape(-1, 3, 3)
         places = moved(nodes.points, layout.motions)
-        motions = motions_between(nodes.points, places, best_rotations(blurred))
+        motions = motions_between(nodes.points, places, nearest_rotations(blurred))
         pins = Pins(
             self._moving.to_coarse.samples, self._fixed.points[layout.landed], nodes.weights
         )

@@ -12,10 +12,10 @@ import scipy.sparse
 from scipy.linalg import solveh_banded
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from shapecore.linear import nearest_rotations
 from shapecore.matching.levels import Grouping, Level
 from shapecore.surface import geometry
 from shapecore.surface.motions import (
-    best_rotations,
     motions_between,
     moved,
     outer,
@@ -94,7 +94,7 @@ def local_motions(
     products = outer(level.points, places) + level.spacing**2 * outer(level.normals, normals)
     means = level.blurred(np.c_[level.points, places, products.reshape(-1, 9)], rings)
     before, after, second = np.split(means, [3, 6], axis=1)
-    rotations = best_rotations(second.reshape(-1, 3, 3) - outer(before, after))
+    rotations = nearest_rotations(second.reshape(-1, 3, 3) - outer(before, after))
     return motions_between(before, after, size * rotations)
 
 
@@ -132,7 +132,7 @@ class DeformationGraph:
     def motions_like(self, carried: np.ndarray) -> np.ndarray:
         """Motions of the nodes that give the fine points about these, (n, 12)."""
         means, points = self._grouping.means(carried).reshape(-1, 4, 3), self.nodes.points
-        turns = np.median(sizes(means)) * best_rotations(means[:, :3])
+        turns = np.median(sizes(means)) * nearest_rotations(means[:, :3])
         return motions_between(points, moved(points, means), turns)
 
     def eased(self, motions: np.ndarray, rings: int) -> np.ndarray:

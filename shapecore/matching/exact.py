@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from shapecore.matching.corners import CornerGraph, corner_graph, corner_vertices, inward_faces
+from shapecore.maps.correspondence import Correspondence
+from shapecore.matching.corner_graph import CornerGraph, corner_graph, corner_vertices, inward_faces
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
-from shapecore.transfer.correspondence import Correspondence
 
 # A pose hardly changes an edge's length, so that counts this much more than where it seems to be.
 LENGTH_WEIGHT = 10.0
@@ -33,7 +33,7 @@ def numbered_alike(one: PreparedMesh, other: PreparedMesh) -> bool:
     if one.mesh.topology_fingerprint != other.mesh.topology_fingerprint:
         return False
     # Any two soups of as many loose triangles have equal faces, so their seams must agree too.
-    seams = np.unique(one.welded.point_of_vertex << 32 | other.welded.point_of_vertex)
+    seams = np.unique(geometry.pair_keys(one.welded.point_of_vertex, other.welded.point_of_vertex))
     return len(seams) <= WELD_SLACK * max(len(one.welded.points), len(other.welded.points))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
+from shapecore.linear import nearest_rows
 from shapecore.matching.deformation import (
     DeformationGraph,
     Elasticity,
@@ -12,7 +13,6 @@ from shapecore.matching.deformation import (
     spring_hessians,
     wrenches,
 )
-from shapecore.matching.functional import nearest_rows
 from shapecore.matching.levels import Level
 from shapecore.surface import geometry
 from shapecore.surface.motions import moved, sizes, turned

@@ -7,25 +7,10 @@ eigenbasis into its coefficients in the target's. A point map gives each target 
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 
+from shapecore.linear import nearest_rows, product
 from shapecore.spectral.eigensolver import Spectrum
-
-ROWS_AT_ONCE = 96
-
-
-def nearest_rows(
-    queries: np.ndarray, options: np.ndarray, penalties: np.ndarray | float = 0.0
-) -> np.ndarray:
-    """For each row of `queries`, the nearest row of `options`. Beats a tree in many dimensions.
-
-    Each option's penalty is added to its squared distance.
-    """
-    options = options.astype(np.float32, copy=False)
-    offsets = (np.einsum("ij,ij->i", options, options) + penalties) / -2
-    lifted = np.concatenate([options.T, offsets[None]], dtype=np.float32)
-    queries = np.concatenate([queries, np.ones((len(queries), 1))], axis=1, dtype=np.float32)
-    blocks = range(0, len(queries), ROWS_AT_ONCE)
-    return np.concatenate([(queries[i : i + ROWS_AT_ONCE] @ lifted).argmax(axis=1) for i in blocks])
 
 
 def functional_map(
@@ -41,20 +26,22 @@ def functional_map(
     `commutativity` weighs how strongly it must commute with the Laplacians; 0 is least squares.
     """
     size = min(size, len(source.values), len(target.values))
-    given = source.vectors[:, :size].T @ (source.mass[:, None] * source_functions)
-    wanted = target.vectors[:, :size].T @ (target.mass[:, None] * target_functions)
+    given = product(source.vectors[:, :size].T, source.mass[:, None] * source_functions)
+    wanted = product(target.vectors[:, :size].T, target.mass[:, None] * target_functions)
     gram = given @ given.T
     frequencies = [np.sqrt(basis.values[:size]) for basis in (target, source)]
     mismatch = np.subtract.outer(*frequencies) ** 2 / np.mean(np.square(frequencies))
     penalties = (commutativity * mismatch + 1e-9) * np.trace(gram) / size + 1e-30
     systems = gram + penalties[:, :, None] * np.eye(size)
-    return np.linalg.solve(systems, (wanted @ given.T)[:, :, None])[:, :, 0]
+    return np.array(
+        [lu_solve(lu_factor(one), row) for one, row in zip(systems, wanted @ given.T, strict=True)]
+    )
 
 
 def point_map(matrix: np.ndarray, source: Spectrum, target: Spectrum) -> np.ndarray:
     """For each target point, the source point that the functional map `matrix` sends it to."""
     size = len(matrix)
-    return nearest_rows(target.vectors[:, :size] @ matrix, source.vectors[:, :size])
+    return nearest_rows(product(target.vectors[:, :size], matrix), source.vectors[:, :size])
 
 
 def zoom_out(
@@ -65,9 +52,11 @@ def zoom_out(
     for size in sizes:
         size = min(size, len(source.values), len(target.values))
         on_source, on_target = source.vectors[:, :size], target.vectors[:, :size]
-        matrix = on_target.T @ (target.mass[:, None] * on_source[to_source])
+        matrix = product(on_target.T, target.mass[:, None] * on_source[to_source])
         if to_target is not None:
-            matrix = (matrix + on_target[to_target].T @ (source.mass[:, None] * on_source)) / 2
-        to_source = nearest_rows(on_target @ matrix, on_source)
-        to_target = nearest_rows(on_source @ matrix.T, on_target)
+            matrix = (
+                matrix + product(on_target[to_target].T, source.mass[:, None] * on_source)
+            ) / 2
+        to_source = nearest_rows(product(on_target, matrix), on_source)
+        to_target = nearest_rows(product(on_source, matrix.T), on_target)
     return to_source

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
+from scipy.linalg import eigh
 from scipy.sparse.csgraph import dijkstra
 
 from shapecore.spectral.prepared import PreparedMesh
@@ -75,7 +76,7 @@ class Level:
         squares -= squares.mean(axis=0)
         squares -= squares[:, far].mean(axis=1, keepdims=True)
         # Landmark multidimensional scaling (de Silva and Tenenbaum 2004).
-        values, vectors = np.linalg.eigh(-squares[:, far] / 2)
+        values, vectors = eigh(-squares[:, far] / 2)
         return squares.T @ vectors[:, -6:] / (2 * np.sqrt(np.maximum(values[-6:], 1e-3)))
 
     @cached_property

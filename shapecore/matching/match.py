@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from shapecore.maps.correspondence import Correspondence
 from shapecore.matching import exact, overlap
 from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
 from shapecore.matching.pair import Alternatives, Pair
@@ -15,7 +16,6 @@ from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 from shapecore.threads import one_blas_thread, side_by_side
-from shapecore.transfer.correspondence import Correspondence
 
 # An exact or overlapping match stands if it misses no landmark by more, at unit area.
 LANDMARK_SLACK = 0.01

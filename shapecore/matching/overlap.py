@@ -1,15 +1,15 @@
 """Meshes that lie on each other, as they are placed or after a rigid motion and a scaling."""
 
 import numpy as np
+from scipy.linalg import lstsq
 from scipy.spatial.transform import Rotation
 
-from shapecore.matching.functional import nearest_rows
+from shapecore.linear import nearest_rotations, nearest_rows
+from shapecore.maps.correspondence import Correspondence
 from shapecore.matching.refining import Side
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
 from shapecore.surface.closest import SurfaceLocator, closest_on_triangles
-from shapecore.surface.motions import best_rotations
-from shapecore.transfer.correspondence import Correspondence
 
 # All lengths are shares of the root of the source's area.
 # A retopology: the mean gap of its vertices, and the gap of nearly all of them.
@@ -63,7 +63,7 @@ def after_rigid_motion(source: Side, target: Side) -> Correspondence | None:
     weights = target.shape.working.weights / target.shape.working.weights.sum()
     before, after = weights @ here, weights @ there
     covariance = (here - before).T @ (weights[:, None] * (there - after))
-    rotation = best_rotations(covariance)
+    rotation = nearest_rotations(covariance)
     spread = weights @ geometry.dot(here - before, here - before)
     turn = rotation * (rotation * covariance).sum() / spread
     if not weights @ geometry.length((here - before) @ turn + after - there) < NEARLY_RIGID:
@@ -88,7 +88,7 @@ def _nudged(source: PreparedMesh, points: np.ndarray) -> np.ndarray:
     heights = geometry.dot(welded.points[welded.triangles[triangles, 0]] - probes, normals)
     rows = np.c_[geometry.cross(probes, normals), normals, geometry.dot(probes, normals)]
     weights = 1 / np.hypot(gaps, 2 * np.median(gaps) + 1e-12)
-    step = np.linalg.lstsq(rows * weights[:, None], heights * weights, rcond=1e-3)[0]
+    step = lstsq(rows * weights[:, None], heights * weights, cond=1e-3)[0]
     return Rotation.from_rotvec(step[:3]).apply(points) * (1 + step[6]) + step[3:6]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from shapecore.maps.correspondence import Correspondence
 from shapecore.matching.candidates import Candidate
 from shapecore.matching.contest import Contest, Finalists
 from shapecore.matching.hints import NO_LANDMARKS, Describer, Landmarks, require_agreement
@@ -18,7 +19,6 @@ from shapecore.matching.verdict import verdict
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.threads import one_blas_thread
-from shapecore.transfer.correspondence import Correspondence
 
 # Fused limbs shorten paths, and cannot be pulled apart. So the target is the one to move if its
 # paths are longer by this factor, or if only it is in pieces.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapecore.linear import product
 from shapecore.matching.levels import MEDIUM_POINTS, Shape
 from shapecore.surface import geometry
 from shapecore.surface.motions import outer, tangent_frames
@@ -29,7 +30,7 @@ def patch_costs(moving: Shape, fixed: Shape) -> np.ndarray:
     """(moving points, turns, fixed points) how unlike each view is from a point's first one."""
     views, others = moving.remembered(patches_of).views[:, 0], fixed.remembered(patches_of).views
     others = others.transpose(1, 0, 2).reshape(-1, views.shape[1])
-    apart = (-2 * views) @ others.T
+    apart = product(-2 * views, others.T)
     apart += geometry.dot(views, views)[:, None] + 1
     apart += geometry.dot(others, others)
     return np.log(np.maximum(apart, 1, out=apart), out=apart).reshape(len(views), TURNS, -1)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
@@ -100,7 +101,7 @@ def _corrections(target: Side, pinned: np.ndarray, misses: np.ndarray) -> np.nda
     bumps = (np.maximum(1 - (apart / radii[:, None]) ** 2, 0) ** 3).T
     felt = surface.blend[pinned] @ bumps
     # The ridge keeps two landmarks in one cell from pulling without bound.
-    amounts = np.linalg.solve(felt.T @ felt + 1e-3 * np.eye(len(felt)), felt.T @ misses)
+    amounts = solve(felt.T @ felt + 1e-3 * np.eye(len(felt)), felt.T @ misses)
     return surface.blend @ (bumps @ amounts)
 
 

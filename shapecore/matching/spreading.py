@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapecore.linear import product
 from shapecore.matching.levels import Level, Shape
 
 # The geodesic distance over which points still speak for each other.
@@ -55,8 +56,8 @@ class Spreader:
             scale * (self._moving.gradient @ mine),
             scale * (self._fixed.gradient @ theirs),
         )
-        costs = np.abs((here.conj() * (-2 * weights)) @ there.T)
-        np.subtract((mine * (-2 * weights)) @ theirs.T, costs, out=costs)
+        costs = np.abs(product(here.conj() * (-2 * weights), there.T))
+        np.subtract(product(mine * (-2 * weights), theirs.T), costs, out=costs)
         costs += ((mine**2 + np.abs(here) ** 2) @ weights)[:, None]
         costs += (theirs**2 + np.abs(there) ** 2) @ weights
         return costs + self._prior
@@ -77,7 +78,7 @@ class Spreader:
                 columns = demand / (rows @ plan)
             shares = plan[self._anchors] * columns
             shares /= shares.sum(axis=1, keepdims=True)
-            state = self._mine, self._theirs @ shares.T, self._weights
+            state = self._mine, product(self._theirs, shares.T), self._weights
         return Partners(
             (plan * (columns / demand)).argmax(axis=1), (plan.T * (rows / supply)).argmax(axis=1)
         )

@@ -6,6 +6,7 @@ Times and energies are the same for every shape, so that values can be compared 
 
 import numpy as np
 
+from shapecore.linear import product
 from shapecore.spectral.eigensolver import Spectrum
 
 # The eigenvalues that the descriptors listen to: a slim creature's first, to about the 100th.
@@ -22,7 +23,7 @@ def shape_dna(spectrum: Spectrum, count: int = 35) -> np.ndarray:
 
 def heat_kernel(spectrum: Spectrum, times: np.ndarray) -> np.ndarray:
     """(n, times) the heat that remains at each point, of a unit put there at time 0."""
-    return spectrum.vectors**2 @ np.exp(-np.outer(spectrum.values, times))
+    return product(spectrum.vectors**2, np.exp(-np.outer(spectrum.values, times)))
 
 
 def heat_kernel_signature(
@@ -53,4 +54,4 @@ def wave_kernel_signature(
     width = WAVE_WIDTH * np.log(highest / LOWEST_EIGENVALUE)
     detuning = (np.log(np.maximum(spectrum.values[1:, None], 1e-12)) - energies) ** 2
     bands = np.exp((detuning.min(axis=0) - detuning) / (2 * width**2))
-    return spectrum.vectors[:, 1:] ** 2 @ (bands / bands.sum(axis=0))
+    return product(spectrum.vectors[:, 1:] ** 2, bands / bands.sum(axis=0))

@@ -9,6 +9,7 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import SuperLU, splu
 
+from shapecore.linear import product
 from shapecore.threads import one_blas_thread
 
 # A Ritz pair's residual over its value. The eigenvalue's error is about the square of this.
@@ -141,35 +142,65 @@ def _lanczos(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The largest eigenpairs of `operator`, or None if this block and precision cannot tell."""
     most = min(size - block, 6 * count + 30 * block) // block * block
-    cuts = -(-size // STRIP)
-    padded: np.ndarray = np.zeros((most + block, cuts, 16 * -(-size // (16 * cuts))), precision)
-    basis, strips = padded.reshape(len(padded), -1)[:, :size], padded.transpose(1, 0, 2)
+    basis = _Basis(most + block, size, precision)
     projected: np.ndarray = np.zeros((most, most), precision)
     start = np.random.default_rng(0).random((block, size), np.float32).astype(precision) - 0.5
     next_test = min(FIRST_TEST * count + 4 * block, most)
     try:
-        basis[:block] = _orthonormalised(operator(start))[0]
+        rows = _orthonormalised(operator(start))[0]
         for end in range(block, most + 1, block):
             newest, recent = slice(end - block, end), slice(max(end - 2 * block, 0), end)
-            coming = slice(end, end + block)
-            basis[coming] = operator(basis[newest])
+            basis.put(newest, rows)
+            basis.put(coming := slice(end, end + block), operator(rows.astype(precision)))
             # The recurrence removes nearly all. What rounding leaves cannot grow if every second
             # block is cleared of it.
             for against in (recent, slice(0, end))[: 1 + end // block % 2]:
-                overlap = (strips[:, against] @ strips[:, coming].transpose(0, 2, 1)).sum(axis=0).T
-                strips[:, coming] -= overlap @ strips[:, against]
-                projected[newest, against] += overlap
-            basis[coming], coupling = _orthonormalised(basis[coming])
+                projected[newest, against] += basis.deflate(coming, against)
+            rows, coupling = _orthonormalised(basis.get(coming))
             if end >= next_test:
                 values, mixes = _largest_eigenpairs(projected[:end, :end], count)
                 residuals = np.linalg.norm(mixes[:, newest] @ coupling, axis=1)
                 if (residuals < tolerance * values).all():
                     hidden = _may_hide_repeats(values, block, tolerance)
-                    return None if hidden else (values, mixes @ basis[:end])
+                    return None if hidden else (values, basis.mixed(mixes))
                 next_test = min(end + max(count // 6, block), most)
-    except np.linalg.LinAlgError:
+    except scipy.linalg.LinAlgError:
         pass  # The Krylov space has closed on itself.
     return None
+
+
+class _Basis:
+    """Long rows, stored as narrow strips of columns."""
+
+    def __init__(self, count: int, size: int, precision: type) -> None:
+        cuts = -(-size // STRIP)
+        self._size = size
+        self._strips: np.ndarray = np.zeros((cuts, count, 16 * -(-size // (16 * cuts))), precision)
+        self._gemm = scipy.linalg.get_blas_funcs("gemm", (self._strips,))
+
+    def put(self, places: slice, rows: np.ndarray) -> None:
+        cuts, _, width = self._strips.shape
+        padded = np.zeros((len(rows), cuts * width), self._strips.dtype)
+        padded[:, : self._size] = rows
+        self._strips[:, places] = padded.reshape(len(rows), cuts, width).transpose(1, 0, 2)
+
+    def get(self, places: slice) -> np.ndarray:
+        return np.concatenate(self._strips[:, places], axis=1)[:, : self._size]
+
+    def deflate(self, places: slice, against: slice) -> np.ndarray:
+        """Removes from some rows what they share with others, and returns how much that was."""
+        pairs = [(strip[against].T, strip[places].T) for strip in self._strips]
+        overlap = self._gemm(1, *pairs[0], trans_a=True)
+        for known, new in pairs[1:]:
+            self._gemm(1, known, new, 1, overlap, trans_a=True, overwrite_c=True)
+        for known, new in pairs:
+            self._gemm(-1, known, overlap, 1, new, overwrite_c=True)
+        return overlap.T
+
+    def mixed(self, mixes: np.ndarray) -> np.ndarray:
+        """`mixes @ rows`, over as many rows as it has columns."""
+        parts = [product(mixes, strip[: mixes.shape[1]]) for strip in self._strips]
+        return np.concatenate(parts, axis=1)[:, : self._size]
 
 
 def _may_hide_repeats(values: np.ndarray, block: int, tolerance: float) -> bool:
@@ -181,5 +212,5 @@ def _may_hide_repeats(values: np.ndarray, block: int, tolerance: float) -> bool:
 def _orthonormalised(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Orthonormal rows, and the triangular matrix that turns them back into `rows`."""
     exact = rows.astype(float, copy=False)
-    coupling = np.linalg.cholesky(exact @ exact.T)
-    return np.linalg.inv(coupling) @ exact, coupling
+    coupling = scipy.linalg.cholesky(product(exact, exact.T), lower=True, check_finite=False)
+    return product(scipy.linalg.lapack.dtrtri(coupling, lower=True)[0], exact), coupling

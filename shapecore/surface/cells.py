@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse
+from scipy.linalg import eigh
 from scipy.sparse.csgraph import dijkstra
 
 from shapecore.surface import geometry
@@ -105,7 +106,7 @@ def _grid_pieces(net: Net, side: float) -> np.ndarray:
     """The connected pieces that a grid cuts the net into."""
     # The grid turns with the shape, so that placement does not change the pieces.
     centred = net.points - net.areas @ net.points / net.areas.sum()
-    axes = np.linalg.eigh(centred.T @ (centred * net.areas[:, None]))[1]
+    axes = eigh(centred.T @ (centred * net.areas[:, None]))[1]
     boxes = np.rint(centred @ (axes / side)) @ [1, 2.0**17, 2.0**34]
     inside = boxes[net.edges[:, 0]] == boxes[net.edges[:, 1]]
     return geometry.components(net.edges.compress(inside, axis=0), len(net.points))[1]

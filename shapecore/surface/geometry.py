@@ -74,10 +74,15 @@ def half_edges(triangles: np.ndarray) -> np.ndarray:
     return np.stack([triangles.ravel(), triangles[:, [1, 2, 0]].ravel()], axis=1)
 
 
+def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One 64-bit integer for each ordered pair of numbers, whatever their own width."""
+    return first.astype(np.int64, copy=False) << 32 | second
+
+
 def edge_keys(edges: np.ndarray) -> np.ndarray:
     """One integer for each pair of vertices, the same in both directions."""
-    start, end = edges.T.astype(np.int64, copy=False)
-    return np.minimum(start, end) << 32 | np.maximum(start, end)
+    start, end = edges.T
+    return pair_keys(np.minimum(start, end), np.maximum(start, end))
 
 
 def edges_from_keys(keys: np.ndarray) -> np.ndarray:

@@ -44,13 +44,6 @@ def outer(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...j->...ij", before, after)
 
 
-def best_rotations(covariances: np.ndarray) -> np.ndarray:
-    """The proper rotation nearest to each of (..., 3, 3) matrices (Kabsch)."""
-    left, _, right = np.linalg.svd(covariances)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return left @ right
-
-
 def tangent_frames(normals: np.ndarray) -> np.ndarray:
     """(n, 3, 3) right-handed frames, as rows: two tangents and then the unit normal."""
     normals = geometry.unit(normals + 1e-12)

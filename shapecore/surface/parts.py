@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from shapecore.linear import product
 from shapecore.surface import geometry
 
 NEIGHBOURS_TRIED = 12
@@ -23,9 +24,9 @@ def exposure(
     winding = np.empty(len(points))
     for start in range(0, len(points), WINDING_BLOCK):
         rows = slice(start, start + WINDING_BLOCK)
-        apart = np.abs(squares[rows, None] + squares - 2 * points[rows] @ points.T)
+        apart = np.abs(squares[rows, None] + squares - product(2 * points[rows], points.T))
         apart += np.float32((spacing / 3) ** 2)
-        angles = (heights - points[rows] @ area_vectors.T) / (apart * np.sqrt(apart))
+        angles = (heights - product(points[rows], area_vectors.T)) / (apart * np.sqrt(apart))
         winding[rows] = (angles * (parts[rows, None] != parts)).sum(axis=1) / (4 * np.pi)
     return np.clip((0.7 - winding) / 0.3, 0, 1)
 

@@ -137,7 +137,7 @@ def _merge_open_edges(vertices: np.ndarray, triangles: np.ndarray, reach: float)
 def _distinct(triangles: np.ndarray) -> np.ndarray:
     """The rows that have three different vertices and repeat no earlier row."""
     low, middle, high = np.sort(triangles, axis=1).T
-    order = np.lexsort((high, low << 32 | middle))
-    is_new = np.diff((low << 32 | middle)[order], prepend=-1) != 0
+    order = np.lexsort((high, keys := geometry.pair_keys(low, middle)))
+    is_new = np.diff(keys[order], prepend=-1) != 0
     is_new[1:] |= np.diff(high[order]) != 0
     return np.sort(order[is_new & ((low < middle) & (middle < high))[order]])

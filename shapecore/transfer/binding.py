@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shapecore.transfer.correspondence import Correspondence
+from shapecore.maps.correspondence import Correspondence
 from shapecore.transfer.deformation import Deformation
-from shapecore.transfer.placing import Placement, copy_placement, misfits, plainest
+from shapecore.transfer.placement import Placement, copy_placement, misfits, plainest
 from shapecore.transfer.shape import reposed_target
 from shapecore.transfer.skinning import unskinned
 

@@ -1,10 +1,11 @@
 """Colours that show a correspondence. All are sRGB, from 0 to 1, one row a vertex."""
 
 import numpy as np
+from scipy.linalg import eigh
 
+from shapecore.maps.correspondence import Correspondence
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
-from shapecore.transfer.correspondence import Correspondence
 
 # The colours at the corners of the shape's box: [long axis][middle axis][short axis].
 BOX_COLORS = np.array(
@@ -70,7 +71,7 @@ def _along_own_axes(mesh: Mesh) -> np.ndarray:
     areas = geometry.length(geometry.area_vectors(mesh.vertices, mesh.triangles))
     masses = geometry.sum_at_vertices(mesh.triangles, areas / (3 * areas.sum()), len(mesh.vertices))
     points = (mesh.vertices - masses @ mesh.vertices) / np.sqrt(areas.sum())
-    points = points @ np.linalg.eigh(points.T @ (points * masses[:, None]))[1][:, ::-1]
+    points = points @ eigh(points.T @ (points * masses[:, None]))[1][:, ::-1]
     return points * np.where(masses @ points**3 < 0, -1, 1)
 
 

@@ -10,11 +10,12 @@ import scipy.sparse
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
+from shapecore.linear import determinants, nearest_rotations
+from shapecore.maps.correspondence import Correspondence
 from shapecore.surface import geometry
 from shapecore.surface.cells import Net, voronoi_cells
-from shapecore.surface.motions import best_rotations, outer, turned
-from shapecore.transfer.correspondence import Correspondence
-from shapecore.transfer.placing import Placement
+from shapecore.surface.motions import outer, turned
+from shapecore.transfer.placement import Placement
 
 # More nodes follow a joint more closely; fewer average away more of the match's slips.
 NODES = 1500
@@ -58,7 +59,7 @@ class Deformation:
         _, covariances, scales = _fitted(self._links @ self._moments)
         # Curved patches tell a turn from a reflection; a mirrored match reflects all of them.
         sizes = np.maximum(geometry.length(covariances.reshape(-1, 9)), 1e-30)
-        self._hand = -1 if np.linalg.det(covariances / sizes[:, None, None]).sum() < -1e-6 else 1
+        self._hand = -1 if determinants(covariances / sizes[:, None, None]).sum() < -1e-6 else 1
         self._rotations = _rotations(covariances, self._hand)
         self._scales = scales.clip(1 / MOST_GROWTH, MOST_GROWTH)
 
@@ -131,4 +132,4 @@ def _fitted(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _rotations(covariances: np.ndarray, hand: int) -> np.ndarray:
-    return hand * best_rotations(hand * covariances)
+    return hand * nearest_rotations(hand * covariances)

@@ -7,8 +7,8 @@ from shapecore.files.disk import PathLike, atomic_write
 from shapecore.files.pictures import Panel, save_picture
 from shapecore.files.rendering import natural_view
 from shapecore.files.text import write_rows
-from shapecore.surface.motions import best_rotations
-from shapecore.transfer.correspondence import Correspondence
+from shapecore.linear import nearest_rotations
+from shapecore.maps.correspondence import Correspondence
 
 TABLE_HEADER = b"target,source_a,source_b,source_c,weight_a,weight_b,weight_c,confidence\n"
 # A target turned less than this from the source, in radians, is only posed, and stays upright.
@@ -34,7 +34,7 @@ def save_match_picture(
     view = natural_view(found.source)
     used = found.target.triangles[:, 0]
     places, partners = found.target.vertices[used], found.transfer(found.source.vertices)[used]
-    turn = best_rotations((partners - partners.mean(axis=0)).T @ (places - places.mean(axis=0)))
+    turn = nearest_rotations((partners - partners.mean(axis=0)).T @ (places - places.mean(axis=0)))
     target_view = view @ turn if Rotation.from_matrix(turn).magnitude() > LEAST_TURN else view
     doubt = "" if found.trusted else "\n(not trusted)"
     source = Panel(found.source, colors[0], names[0], view)

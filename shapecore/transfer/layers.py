@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from shapecore.maps.correspondence import Correspondence, moved
+from shapecore.maps.shared_faces import twin_edges
 from shapecore.progress import Progress, stage
 from shapecore.transfer.binding import resting_target
-from shapecore.transfer.correspondence import Correspondence, moved
 from shapecore.transfer.offsets import OffsetTransfer
-from shapecore.transfer.placing import Placement
+from shapecore.transfer.placement import Placement
 from shapecore.transfer.skinning import skin_matrices
-from shapecore.transfer.twins import twin_edges
 from shapecore.transfer.weights import Weights, transfer_weights
 
 

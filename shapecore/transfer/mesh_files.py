@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from shapecore.files.contents import MeshFile
-from shapecore.transfer.correspondence import Correspondence, Domain, moved
+from shapecore.maps.correspondence import Correspondence, Domain, moved
 from shapecore.transfer.shape import reordered_target, reposed_target, vertex_order, wrapped_source
 
 DOMAINS: dict[str, Domain] = {"colors": "point", "uvs": "corner", "face_colors": "face"}

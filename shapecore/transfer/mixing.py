@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from shapecore.maps.correspondence import Domain
 from shapecore.surface.mesh import Mesh
-from shapecore.transfer.correspondence import Domain
 
 
 def strength_on(mesh: Mesh, strength: np.ndarray, domain: Domain) -> np.ndarray:

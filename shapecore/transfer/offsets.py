@@ -6,14 +6,15 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
+from shapecore.errors import TransferError
+from shapecore.linear import inverses
+from shapecore.maps.correspondence import Correspondence
+from shapecore.maps.overlay import Overlay
 from shapecore.surface import geometry
 from shapecore.surface.motions import turned
-from shapecore.transfer.correspondence import Correspondence
+from shapecore.surface.points import SurfacePoints
 from shapecore.transfer.deformation import Deformation
-from shapecore.transfer.errors import TransferError
-from shapecore.transfer.overlay import Overlay
-from shapecore.transfer.placing import copy_placement
-from shapecore.transfer.points import SurfacePoints
+from shapecore.transfer.placement import copy_placement
 
 # Damps a slope across a nearly flat ring of edges, which the ring cannot measure.
 SLOPE_DAMPING = 1e-3
@@ -81,7 +82,7 @@ def _slopes(overlay: Overlay) -> Iterator[scipy.sparse.csr_matrix]:
     sizes = np.einsum("ijj->i", spreads)
     spreads += np.where(sizes > 0, SLOPE_DAMPING * sizes, 1)[:, None, None] * np.eye(3)
     moments = [(touching @ scipy.sparse.diags(part)).tocsr() @ differences for part in sides.T]
-    for row in np.linalg.inv(spreads).transpose(1, 2, 0):
+    for row in inverses(spreads).transpose(1, 2, 0):
         yield sum(scipy.sparse.diags(part) @ one for part, one in zip(row, moments, strict=True))
 
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shapecore.errors import TransferError
+from shapecore.maps.correspondence import Correspondence, moved
 from shapecore.progress import Progress, stage
 from shapecore.surface import geometry
 from shapecore.surface.closest import SurfaceLocator
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.motions import turned
-from shapecore.transfer.correspondence import Correspondence, moved
+from shapecore.surface.points import SurfacePoints
 from shapecore.transfer.deformation import Deformation
-from shapecore.transfer.errors import TransferError
-from shapecore.transfer.placing import Placement, plainest
-from shapecore.transfer.points import SurfacePoints
+from shapecore.transfer.placement import Placement, plainest
 
 # Sizes are shares of the root of the area. A re-posed target keeps its own features up to the
 # first size, and at joints up to the second; more keeps its build, and less the source's pose.

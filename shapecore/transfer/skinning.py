@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shapecore.linear import inverses
 from shapecore.transfer.weights import Weights
 
 # Between bones folded against each other the blend is nearly flat; this keeps its inverse finite.
@@ -21,4 +22,4 @@ def unskinned(posed: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     linear = matrices[:, :3, :3]
     normal = linear.transpose(0, 2, 1) @ linear + DAMPING * np.eye(3)
     wanted = np.einsum("ijk,ij->ik", linear, posed - matrices[:, :3, 3])
-    return np.linalg.solve(normal, wanted[..., None])[..., 0]
+    return np.einsum("ijk,ik->ij", inverses(normal), wanted)

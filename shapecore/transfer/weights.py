@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
-from shapecore.transfer.correspondence import Correspondence
-from shapecore.transfer.errors import TransferError
+from shapecore.errors import TransferError
+from shapecore.maps.correspondence import Correspondence
 
 Weights: TypeAlias = scipy.sparse.csr_matrix
 

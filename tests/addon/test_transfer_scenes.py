@@ -8,7 +8,7 @@ from transfer.tubes import posed, shuffled
 
 from shapecore.surface import geometry
 from shapecore.surface.closest import SurfaceLocator
-from shapecore.transfer.seams import wedges
+from shapecore.surface.seams import wedges
 
 
 def shape_of(addon, name):

@@ -10,7 +10,7 @@ from shapecore import DescriptorModel, ShapeCoreError
 from shapecore.files.archive import Format
 from shapecore.landmarks import descriptor_colors
 from shapecore.landmarks.model import FORMAT
-from shapecore.matching.functional import nearest_rows
+from shapecore.linear import nearest_rows
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 import shapecore
 from shapecore import Mesh, ShapeCoreError
 from shapecore.landmarks.raw import UNHANDED_COUNT, in_mirror, raw_descriptors
-from shapecore.matching.functional import nearest_rows
+from shapecore.linear import nearest_rows
 
 
 def nearest(model, source, target):

@@ -7,8 +7,20 @@ import pytest
 import shapecore
 
 # A folder imports only from those before it.
-ORDER = "surface files samples spectral learning transfer matching landmarks retrieval cli".split()  # noqa: SIM905
-FOUNDATIONS = {"errors", "progress", "threads"}
+ORDER = [
+    "surface",
+    "files",
+    "samples",
+    "spectral",
+    "learning",
+    "maps",
+    "matching",
+    "transfer",
+    "landmarks",
+    "retrieval",
+    "cli",
+]
+FOUNDATIONS = {"errors", "linear", "progress", "threads"}
 BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "blf", "bpy_extras", "blender_addon"}
 
 

@@ -5,7 +5,8 @@ from surface.solids import TURN, placed, potato
 from transfer.tubes import shuffled
 
 from shapecore import spectrum
-from shapecore.matching.functional import functional_map, nearest_rows, point_map, zoom_out
+from shapecore.linear import nearest_rows
+from shapecore.matching.functional import functional_map, point_map, zoom_out
 from shapecore.spectral.descriptors import wave_kernel_signature
 
 

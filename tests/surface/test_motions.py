@@ -29,14 +29,6 @@ def test_a_large_twist_stays_rigid():
     np.testing.assert_allclose(rotations @ rotations.swapaxes(1, 2) - np.eye(3), 0, atol=1e-12)
 
 
-def test_the_best_rotation_agrees_with_scipy_and_never_mirrors():
-    noise = np.random.default_rng(3).normal(0, 0.1, POINTS.shape)
-    for after in (POINTS @ ROTATIONS[0] + noise, POINTS * [-1, 1, 1]):
-        found = motions.best_rotations(motions.outer(POINTS, after).sum(axis=0))
-        expected = Rotation.align_vectors(after, POINTS)[0].as_matrix().T
-        np.testing.assert_allclose(found, expected, atol=1e-9)
-
-
 def test_tangent_frames_are_right_handed_even_without_a_normal():
     normals = np.r_[geometry.unit(POINTS), np.eye(3), -np.eye(3), np.zeros((1, 3))]
     frames = motions.tangent_frames(normals)

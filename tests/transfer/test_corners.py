@@ -6,7 +6,7 @@ from transfer.tubes import bent, face_spans, posed, true_match, tube, tube_uvs
 
 from shapecore import Mesh
 from shapecore.surface import geometry
-from shapecore.transfer.seams import seam_edges
+from shapecore.surface.seams import seam_edges
 
 
 def on_wall(mesh):

@@ -6,10 +6,9 @@ import pytest
 from transfer.tubes import bent, posed, shuffled, true_match, tube
 
 from shapecore import Correspondence, Mesh, ShapeCoreError
-from shapecore.errors import FileError
-from shapecore.transfer import stored
+from shapecore.errors import FileError, StaleMatchError
+from shapecore.maps import stored
 from shapecore.transfer.colors import correspondence_colors, doubt_colors
-from shapecore.transfer.errors import StaleMatchError
 
 
 @pytest.fixture(scope="module")

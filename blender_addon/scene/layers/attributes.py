@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapecore.surface.mesh import Mesh
+from shapecore.surface.seams import seam_edges
 from shapecore.transfer.layers import Attribute
 from shapecore.transfer.mixing import mixed, strength_on
-from shapecore.transfer.seams import seam_edges
 
 from ..arrays import read_array
 from ..paint import own_layers

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Context, Object
 from mathutils import Matrix
 
-from shapecore.transfer.errors import TransferError
+from shapecore.errors import TransferError
 from shapecore.transfer.skinning import skin_matrices
 
 from ..choice import BOUND

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 from bpy.types import Context, Object
 
-from shapecore.transfer.errors import TransferError
+from shapecore.errors import TransferError
 from shapecore.transfer.layers import Attribute, Layers
 from shapecore.transfer.weights import Weights
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shapecore.transfer.errors import TransferError
+from shapecore.errors import TransferError
 from shapecore.transfer.layers import Layers
 from shapecore.transfer.weights import Weights
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shapecore.errors import StaleMatchError
 from shapecore.files.archive import Format
 from shapecore.files.disk import PathLike
 from shapecore.surface import geometry
 from shapecore.surface.closest import closest_on_triangles
 from shapecore.surface.mesh import Mesh
-from shapecore.transfer.errors import StaleMatchError
-from shapecore.transfer.points import ON_EDGE, SurfacePoints, rows_of
+from shapecore.surface.points import ON_EDGE, SurfacePoints, rows_of
 
 if TYPE_CHECKING:
-    from shapecore.transfer.correspondence import Correspondence
+    from shapecore.maps.correspondence import Correspondence
 
 FORMAT = Format("correspondence", 1)
 

@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
+from shapecore.maps.shared_faces import twin_corners
 from shapecore.surface import geometry
+from shapecore.surface.filling import Filler
 from shapecore.surface.mesh import Mesh
+from shapecore.surface.points import ON_EDGE, SurfacePoints, Walker
 from shapecore.surface.welding import WeldedSurface, weld
-from shapecore.transfer.filling import Filler
-from shapecore.transfer.points import ON_EDGE, SurfacePoints, Walker
-from shapecore.transfer.twins import twin_corners
 
 # A target edge that is this many times too long on the source is torn, not bent or slipped.
 TORN_STRETCH = 3.0
@@ -132,6 +132,16 @@ class Overlay:
         if self.exact:
             return faces
         return np.where(twins >= 0, faces, self.source.triangle_faces[self.centres.triangles])
+
+    def at(self, points: SurfacePoints) -> SurfacePoints:
+        """Each point's partner: its face's corners are blended, and the blend put on the source."""
+        corners = self.target.triangle_corners
+        goals = points.read(corners, self._corner_places)
+        return self._walker.towards(goals, self.corners.triangles[points.nearest(corners)])[0]
+
+    @cached_property
+    def _corner_places(self) -> np.ndarray:
+        return self.positions(self.corners)
 
     def positions(self, points: SurfacePoints) -> np.ndarray:
         """(p, 3) in the source's space."""

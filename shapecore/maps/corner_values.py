@@ -6,10 +6,10 @@ the seam stops at it, so every value comes from within the face's own island.
 
 import numpy as np
 
+from shapecore.maps.overlay import Overlay
 from shapecore.surface import geometry
-from shapecore.transfer.overlay import Overlay
-from shapecore.transfer.points import SurfacePoints, Walker
-from shapecore.transfer.seams import SAME_VALUE, wedges
+from shapecore.surface.points import SurfacePoints, Walker
+from shapecore.surface.seams import SAME_VALUE, wedges
 
 # A value that changes this many times faster than its triangles' own slopes has crossed a seam.
 STEEPEST = 1.5

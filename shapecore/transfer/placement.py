@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg import inv, lstsq
 
+from shapecore.maps.correspondence import Correspondence
 from shapecore.surface import geometry
-from shapecore.transfer.correspondence import Correspondence
 
 # A placement that the artist made is kept if it fits within this factor of the best one.
 NEARLY_BEST = 1.5
@@ -36,7 +37,7 @@ class Placement:
         return points @ self.linear + self.shift
 
     def inverse(self) -> Placement:
-        return Placement.from_matrix(np.linalg.inv(self.matrix))
+        return Placement.from_matrix(inv(self.matrix))
 
 
 def misfits(found: Correspondence, placement: Placement) -> np.ndarray:
@@ -61,6 +62,6 @@ def copy_placement(found: Correspondence) -> Placement | None:
     there = found.source.vertices[found.overlay.twin_vertices[leaders]]
     here = found.target.vertices[leaders]
     start, end = there.mean(axis=0), here.mean(axis=0)
-    linear, _, rank, _ = np.linalg.lstsq(there - start, here - end, rcond=1e-3)
+    linear, _, rank, _ = lstsq(there - start, here - end, cond=1e-3)
     placement = Placement(linear, end - start @ linear)
     return placement if rank == 3 and misfits(found, placement).max() < SAME_SHAPE else None

@@ -10,14 +10,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shapecore.errors import TransferError
 from shapecore.files.disk import PathLike
+from shapecore.maps import stored
+from shapecore.maps.corner_values import corner_points
+from shapecore.maps.overlay import Overlay
+from shapecore.surface.filling import Filler
 from shapecore.surface.mesh import Mesh
-from shapecore.transfer import stored
-from shapecore.transfer.corners import corner_points
-from shapecore.transfer.errors import TransferError
-from shapecore.transfer.filling import Filler
-from shapecore.transfer.overlay import Overlay
-from shapecore.transfer.points import SurfacePoints
+from shapecore.surface.points import SurfacePoints
 
 Domain = Literal["point", "corner", "face"]
 
@@ -73,6 +73,10 @@ class Correspondence:
             return overlay.matched.read(self.source.triangles, rows)
         carried = overlay.vertices.read(self.source.triangles, rows)
         return self.filler.fill(carried) if rows.dtype.kind == "f" else carried
+
+    def at(self, points: SurfacePoints) -> SurfacePoints:
+        """The points of the source that correspond to these points of the target's triangles."""
+        return self.overlay.at(points)
 
     def source_values(self, values: ArrayLike, domain: Domain) -> np.ndarray:
         """`values` as an array, if they have a row for each element of the source."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from shapecore.maps.shared_faces import following_corners
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
-from shapecore.transfer.twins import following_corners
 
 # Values closer than this share of their whole range differ by rounding alone.
 SAME_VALUE = 1e-5

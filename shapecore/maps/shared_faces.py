@@ -4,7 +4,7 @@ import numpy as np
 
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
-from shapecore.transfer.points import rows_of
+from shapecore.surface.points import rows_of
 
 
 def following_corners(mesh: Mesh) -> np.ndarray:
@@ -33,8 +33,8 @@ def twin_corners(source: Mesh, target: Mesh, twins: np.ndarray) -> np.ndarray:
         here, there = pending[faces >= 0], faces[faces >= 0]
         runs, corners = rows_of(target.face_starts[here], target.face_sizes[here])
         source_runs, options = rows_of(source.face_starts[there], source.face_sizes[there])
-        order = np.argsort(runs << 32 | vertices[corners], kind="stable")
-        source_order = np.argsort(source_runs << 32 | theirs[options], kind="stable")
+        order = np.argsort(geometry.pair_keys(runs, vertices[corners]), kind="stable")
+        source_order = np.argsort(geometry.pair_keys(source_runs, theirs[options]), kind="stable")
         found[corners[order]] = options[source_order]
         pending = pending[faces < 0]
     return found
@@ -47,7 +47,7 @@ def twin_edges(source_edges: np.ndarray, target_edges: np.ndarray, twins: np.nda
 
 def _outline_keys(mesh: Mesh, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """(faces,) a 64-bit hash of each face's directed sides, wherever its first corner is."""
-    keys = (starts.astype(np.int64) << 32 | ends).astype(np.uint64) + np.uint64(1)
+    keys = geometry.pair_keys(starts, ends).astype(np.uint64) + np.uint64(1)
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 0x9E3779B97F4A7C15):
         keys *= np.uint64(factor)
         keys ^= keys >> np.uint64(31)

@@ -1,0 +1,1 @@
+"""The Correspondence: reading it anywhere, inverting, composing and storing it."""
