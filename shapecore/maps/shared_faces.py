@@ -7,13 +7,6 @@ from shapecore.surface.mesh import Mesh
 from shapecore.surface.points import rows_of
 
 
-def following_corners(mesh: Mesh) -> np.ndarray:
-    """(corners,) the next corner round each corner's face."""
-    following = np.arange(1, len(mesh.corner_vertices) + 1)
-    following[mesh.face_starts + mesh.face_sizes - 1] = mesh.face_starts
-    return following
-
-
 def twin_corners(source: Mesh, target: Mesh, twins: np.ndarray) -> np.ndarray:
     """(target corners,) the same corner of the same source face, or -1.
 
@@ -25,8 +18,8 @@ def twin_corners(source: Mesh, target: Mesh, twins: np.ndarray) -> np.ndarray:
     if not len(pending):
         return found
     theirs = source.corner_vertices
-    known = _outline_keys(source, theirs, theirs[following_corners(source)])
-    following = vertices[following_corners(target)]
+    known = _outline_keys(source, theirs, theirs[source.next_corners])
+    following = vertices[target.next_corners]
     # The same winding first, so that two faces back to back each find their own.
     for sides in ((vertices, following), (following, vertices)):
         faces = _pair_equal(_outline_keys(target, *sides)[pending], known)

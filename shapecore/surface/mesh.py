@@ -99,6 +99,13 @@ class Mesh:
         return np.repeat(np.arange(len(self.face_sizes)), self.face_sizes)
 
     @cached_property
+    def next_corners(self) -> np.ndarray:
+        """(corners,) the next corner round each corner's face."""
+        following = np.arange(1, len(self.corner_vertices) + 1)
+        following[self.face_starts + self.face_sizes - 1] = self.face_starts
+        return following
+
+    @cached_property
     def faces(self) -> np.ndarray | list[np.ndarray]:
         """The faces as given: one array if they are all of a size, or else a list."""
         if self.face_sizes.min() == self.face_sizes.max():

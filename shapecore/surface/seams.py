@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from shapecore.maps.shared_faces import following_corners
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 
@@ -22,7 +21,7 @@ def wedges(places: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def seam_edges(mesh: Mesh, values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Which of `edges`, (e, 2), lie between faces that disagree on `values`, (corners, d)."""
-    following = following_corners(mesh)
+    following = mesh.next_corners
     sides = geometry.edge_keys(np.c_[mesh.corner_vertices, mesh.corner_vertices[following]])
     numbers = wedges(mesh.corner_vertices, values)
     order = np.argsort(sides)

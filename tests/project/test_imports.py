@@ -8,17 +8,8 @@ import shapecore
 
 # A folder imports only from those before it.
 ORDER = [
-    "surface",
-    "files",
-    "samples",
-    "spectral",
-    "learning",
-    "maps",
-    "matching",
-    "transfer",
-    "landmarks",
-    "retrieval",
-    "cli",
+    *("surface", "files", "samples", "spectral", "learning", "maps", "matching"),
+    *("transfer", "landmarks", "retrieval", "cli"),
 ]
 FOUNDATIONS = {"errors", "linear", "progress", "threads"}
 BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "blf", "bpy_extras", "blender_addon"}
