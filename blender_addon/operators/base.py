@@ -155,7 +155,7 @@ class PairOperator(ShapeCoreOperator):
 
 
 def _naming_the_faulty(job: Job) -> AbstractContextManager[None]:
-    from shapecore.files.blame import naming_the_faulty
+    from shapecore.files.error_context import naming_the_faulty
 
     return naming_the_faulty((f"'{shape.name}'", shape.mesh) for shape in job.shapes)
 

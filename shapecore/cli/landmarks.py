@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import shapecore
-    from shapecore.files.blame import naming_the_faulty
+    from shapecore.files.error_context import naming_the_faulty
     from shapecore.files.tables import write_landmarks
     from shapecore.landmarks import carry_landmarks, suggest_landmarks
     from shapecore.landmarks.poses import require_on_mesh

@@ -39,7 +39,7 @@ def pair_inputs(arguments: argparse.Namespace) -> list[Path | None]:
 def match_pair(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> Correspondence:
     """The match that those arguments ask for."""
     import shapecore
-    from shapecore.files.blame import naming_the_faulty
+    from shapecore.files.error_context import naming_the_faulty
     from shapecore.files.tables import read_landmark_pairs
 
     landmarks = model = None

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from shapecore import Index, RetrievalModel, load_mesh
-    from shapecore.files.blame import naming_the_faulty
+    from shapecore.files.error_context import naming_the_faulty
     from shapecore.retrieval.plots import save_search_picture
 
     require_separate([arguments.picture], [arguments.index, arguments.mesh, arguments.model])

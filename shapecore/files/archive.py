@@ -10,14 +10,15 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import UnionType
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapecore.errors import FileError, MeshError
-from shapecore.files.damage import refusing_damage
 from shapecore.files.disk import PathLike, atomic_write, reading
+from shapecore.files.parse_errors import ParseError, parsing, reporting_damage
 
 HEADER = "header.json"
 NUMBER_KINDS = {bool: "b", int: "iu", float: "f"}
@@ -31,10 +32,13 @@ class Archive:
     header: dict[str, Any]
     arrays: dict[str, np.ndarray]
 
-    def field(self, name: str, kind: type, items: type | None = None) -> Any:
+    def field(self, name: str, kind: type | UnionType, items: type | None = None) -> Any:
         """A header value of type `kind`; `items` is the type of a list's or dict's values."""
+        self.require(name in self.header, f"{name} is missing")
         value = self.header[name]
-        self.require(isinstance(value, kind), f"{name} is not of type {kind.__name__}")
+        self.require(
+            isinstance(value, kind), f"{name} is not of type {getattr(kind, '__name__', kind)}"
+        )
         if items is not None:
             held = value.values() if isinstance(value, dict) else value
             self.require(all(isinstance(item, items) for item in held), f"{name} has a wrong item")
@@ -47,6 +51,7 @@ class Archive:
 
         None in `shape` is any length. With `below`, the values are indices from 0 to `below` - 1.
         """
+        self.require(name in self.arrays, f"{name} is missing")
         array = self.arrays[name]
         self.require(array.dtype.kind in NUMBER_KINDS[kind], f"{name} is not {kind.__name__}")
         fits = array.ndim == len(shape) and all(
@@ -61,7 +66,7 @@ class Archive:
     def require(self, sound: object, fault: str) -> None:
         """Refuse the file as damaged, unless `sound`."""
         if not sound:
-            raise ValueError(fault)
+            raise ParseError(fault)
 
 
 @dataclass(frozen=True)
@@ -86,15 +91,15 @@ class Format:
 
     @contextmanager
     def open(self, source: PathLike | bytes) -> Iterator[Archive]:
-        """Read a path or bytes. Build the object inside the block: its faults count as damage."""
+        """Read a path or bytes. Inside the block, a failed `require` raises FileError."""
         name = f"The stored {self.kind}" if isinstance(source, bytes) else str(source)
-        with refusing_damage(name, f"ShapeCore {self.kind}", "Restore a copy, or make it again."):
+        with reporting_damage(name, f"ShapeCore {self.kind}", "Restore a copy, or make it again."):
             with io.BytesIO(source) if isinstance(source, bytes) else reading(source) as file:
                 archive = self._read(file, name)
             try:
                 yield archive
             except MeshError as problem:
-                raise ValueError(problem) from problem
+                raise ParseError(str(problem).rstrip(".")) from problem
 
     def _write(
         self, file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, ArrayLike]
@@ -109,20 +114,23 @@ class Format:
 
     def _read(self, file: IO[bytes], name: str) -> Archive:
         size = file.seek(0, io.SEEK_END)
-        with zipfile.ZipFile(file) as bundle:
-            members = bundle.infolist()
-            if sum(max(member.file_size, member.compress_size) for member in members) > size:
-                raise ValueError("it claims more than it holds")
-            if bundle.getinfo(HEADER).compress_type != zipfile.ZIP_STORED:
-                raise ValueError("it is compressed")
+        with parsing("it is no whole zip file"):
+            bundle = zipfile.ZipFile(file)
+        members = {member.filename: member for member in bundle.infolist()}
+        if sum(max(m.file_size, m.compress_size) for m in members.values()) > size:
+            raise ParseError("it claims more than it holds")
+        if any(member.compress_type != zipfile.ZIP_STORED for member in members.values()):
+            raise ParseError("it is compressed")
+        with parsing(f"its {HEADER} is missing or not valid"):
             envelope = json.loads(bundle.read(HEADER), parse_float=_finite, parse_constant=_finite)
-            self._require_readable(envelope["kind"], envelope["version"], name)
-            arrays = {
-                member.filename.removesuffix(".npy"): _read_array(bundle, member)
-                for member in members
-                if member.filename != HEADER
-            }
-        return Archive(envelope["version"], dict(envelope["header"]), arrays)
+        outer = Archive(0, envelope if isinstance(envelope, dict) else {}, {})
+        self._require_readable(outer.field("kind", str), outer.field("version", int), name)
+        arrays = {}
+        for key in sorted(members.keys() - {HEADER}):
+            with parsing(f"{key} cannot be read"):
+                member = bundle.open(key)
+            arrays[key.removesuffix(".npy")] = read_npy(member, members[key].file_size, key)
+        return Archive(envelope["version"], outer.field("header", dict), arrays)
 
     def _require_readable(self, kind: str, version: int, name: str) -> None:
         if kind != self.kind:
@@ -133,24 +141,30 @@ class Format:
                 f"up to version {self.version}. Update ShapeCore."
             )
         if version not in range(1, self.version + 1):
-            raise ValueError(f"there is no version {version}")
+            raise ParseError(f"there is no version {version}")
 
 
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
-        raise ValueError(f"its header holds {text}")
+        raise ParseError(f"its header holds {text}")
     return number
 
 
-def _read_array(bundle: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
-    if member.compress_type != zipfile.ZIP_STORED:
-        raise ValueError("it is compressed")
-    with bundle.open(member) as file:
-        np.lib.format.read_magic(file)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-        if dtype.kind not in "biuf":
-            raise ValueError(f"{member.filename} holds something other than numbers")
-        if math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
-            raise ValueError(f"{member.filename} claims another size than it has")
+def read_npy(file: IO[bytes], size: int, name: str) -> np.ndarray:
+    """The array of numbers in a .npy file of `size` bytes. Raises ParseError.
+
+    No memory is taken for more than the file holds.
+    """
+    npy = np.lib.format
+    with parsing(f"{name} has no valid .npy header"):
+        is_first = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(
+            file
+        )
+    if dtype.kind not in "biuf":
+        raise ParseError(f"{name} holds something other than numbers")
+    if math.prod(shape) * dtype.itemsize != size - file.tell():
+        raise ParseError(f"{name} claims another size than it has")
+    with parsing(f"{name} is cut short, or has a wrong checksum"):
         file.seek(0)
-        return np.lib.format.read_array(file, allow_pickle=False)
+        return npy.read_array(file, allow_pickle=False)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.errors import MeshError
+from shapecore.files.parse_errors import ParseError
 from shapecore.surface.mesh import MAX_TRIANGLES, MAX_VERTICES, Mesh
 
 
@@ -57,7 +58,7 @@ class MeshFile:
 def require_within_limits(vertex_count: int, face_count: int) -> None:
     """Refuse counts before anything of their size is made."""
     if vertex_count < 0 or face_count < 0:
-        raise ValueError("it has a negative count")
+        raise ParseError("it has a negative count")
     if vertex_count > MAX_VERTICES or face_count > MAX_TRIANGLES:
         raise MeshError(
             f"It lists {vertex_count:,} vertices and {face_count:,} faces, and the limits are "
@@ -80,6 +81,21 @@ def ranges(starts: np.ndarray, counts: np.ndarray, step: int = 1) -> np.ndarray:
     """`counts[i]` numbers from each `starts[i]`, one range after another."""
     before = np.cumsum(counts) - counts
     return np.repeat(starts - step * before, counts) + step * np.arange(counts.sum())
+
+
+def strip_triangles(vertices: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(t, 3) from strips of these lengths, one after another, each of which -1 may restart.
+
+    Triangles that repeat a vertex only stitch strips together, and are left out.
+    """
+    places, is_first = np.arange(len(vertices)), np.zeros(len(vertices) + 1, bool)
+    is_first[np.cumsum(lengths)] = True
+    is_first[1:] |= vertices == -1
+    steps = places - np.maximum.accumulate(places * is_first[:-1])
+    last = np.flatnonzero((steps >= 2) & (vertices != -1))
+    odd = steps[last] % 2
+    triangles = vertices[np.c_[last - 2, last - 1 + odd, last - odd]]
+    return triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
 
 
 def face_runs(mesh: Mesh) -> Iterator[tuple[int, slice, slice]]:

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from shapecore.errors import FileError, MeshError
 from shapecore.files.contents import MeshFile
-from shapecore.files.damage import refusing_damage
 from shapecore.files.disk import PathLike, atomic_write, reading
 from shapecore.files.formats import glb, gltf, obj, off, ply, stl
+from shapecore.files.parse_errors import ParseError, reporting_damage
 from shapecore.surface.mesh import Mesh
 
 # Each has `read(data, folder)`, `write(file, contents)` and the `LAYERS` that it can hold.
@@ -31,10 +31,10 @@ def load_mesh_file(path: PathLike) -> MeshFile:
         reader = _format_of(path)
         if Path(path).stat().st_size > MAX_FILE_BYTES:
             raise MeshError(f"{path} is over {MAX_FILE_BYTES // 10**9} GB. Decimate it.")
-        with refusing_damage(path, f"{Path(path).suffix[1:].upper()} file", "Export it again."):
+        with reporting_damage(path, f"{Path(path).suffix[1:].upper()} file", "Export it again."):
             data = file.read()
             if not data:
-                raise ValueError("it is empty")
+                raise ParseError("it is empty")
             if data.startswith(b"version https://git-lfs"):
                 raise FileError(f"{path} is only a Git LFS pointer. Run `git lfs pull`.")
             try:

@@ -5,11 +5,12 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from shapecore.errors import FileError
 from shapecore.files.disk import PathLike, atomic_write, reading
-from shapecore.files.text import decode
+from shapecore.files.text import unicode_encoding
 
 DELIMITERS = ",;\t|"
 # Titles and notes above the header; a file that is no table is given up on after these.
@@ -18,6 +19,8 @@ MAX_TABLE_BYTES = 200 * 10**6
 
 # Text that a spreadsheet would run as a formula, or that reading would trim.
 _NEEDS_APOSTROPHE = re.compile(r"^'*[=+\-@\s]|\s\Z")
+# Bytes that it lacks, a letter in UTF-8, or more accents in a row than a Western word has.
+_NOT_WINDOWS_1252 = re.compile(rb"[\0\x81\x8d\x8f\x90\x9d]|[\xc2-\xc5][\x80-\xbf]|[\x80-\xff]{3}")
 
 Columns = Sequence[Sequence[str]]
 """For each column, the headings that it goes by, in lower case and best first."""
@@ -26,15 +29,23 @@ Rows = list[tuple[str, list[str]]]
 
 
 def read_text(path: PathLike) -> str:
-    """The whole of a table's file."""
+    """The whole of a table in UTF-8, UTF-16 or, as Excel saves it, Windows-1252.
+
+    Raises FileError for any other text, since its letters could only be guessed.
+    """
     with reading(path) as file:
         data = file.read(MAX_TABLE_BYTES + 1)
     if len(data) > MAX_TABLE_BYTES:
         raise FileError(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB, too large for a table.")
-    try:
-        return decode(data)
-    except UnicodeDecodeError as problem:
-        raise FileError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from problem
+    with suppress(UnicodeDecodeError):
+        return data.decode(unicode_encoding(data))
+    if doubt := _NOT_WINDOWS_1252.search(data):
+        line = data.count(b"\n", 0, doubt.start()) + 1
+        raise FileError(
+            f"{path}, line {line} is in an unknown encoding, or the file mixes two. "
+            'Save it as "CSV UTF-8".'
+        )
+    return data.decode("cp1252")
 
 
 def read_table(path: PathLike, *layouts: Columns) -> tuple[Columns, Rows]:

@@ -1,6 +1,7 @@
 """Landmark tables and label tables."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -136,7 +137,7 @@ def _vertex(cell: str, where: str) -> int:
     if plain := re.fullmatch(r"(\d{1,12})([.,]00?)?", cell):
         return int(plain[1])
     # An exponent is taken only when no digit can have been rounded away.
-    scientific = re.fullmatch(r"\d\.(\d+)[eE]\+?(0?\d)", cell)
+    scientific = re.fullmatch(r"\d\.?(\d*)[eE]\+?(0?\d)", cell)
     if scientific and len(scientific[1]) >= int(scientific[2]) and float(cell).is_integer():
         return int(float(cell))
     if re.fullmatch(r"(?!\d+[.,]000$)[1-9]\d{0,2}([\s.,']\d{3}){1,3}", cell):
@@ -145,20 +146,27 @@ def _vertex(cell: str, where: str) -> int:
 
 
 def _princeton_rows(path: PathLike) -> Rows:
-    """After `PSB 1` and two counts, each class is `name parent count` and that many shapes."""
-    words, rows, at = read_text(path).split(), [], 4
-    try:
-        while at < len(words):
-            label, _, count = words[at : at + 3]
-            shapes = words[at + 3 : at + 3 + int(count)]
-            if len(shapes) != int(count):
-                raise ValueError(count)
-            rows += [(str(path), [shape, label]) for shape in shapes]
-            at += 3 + len(shapes)
-        if words[0].upper() != "PSB" or int(words[3]) != len(rows):
-            raise ValueError(words[0])
-    except (ValueError, IndexError) as problem:
+    """After `PSB 1` and two counts, each class is `name parent count` and that many shapes.
+
+    A name that several classes have gets its ancestors' before it, as in `furniture/table`.
+    """
+    words, at = read_text(path).split(), 4
+    classes: dict[str, tuple[str, list[str]]] = {}  # by full name: the own name and the shapes
+    full_names: dict[str, str] = {}
+    while at + 3 <= len(words) and re.fullmatch(r"\d{1,9}", words[at + 2]):
+        name, parent, count = words[at : at + 3]
+        full = name if parent == "0" else f"{full_names.get(parent, parent)}/{name}"
+        full_names[name] = full
+        classes.setdefault(full, (name, []))[1].extend(words[at + 3 : at + 3 + int(count)])
+        at += 3 + int(count)
+    uses = Counter(folded(name) for name, _ in classes.values())
+    rows = [
+        (str(path), [shape, name if uses[folded(name)] == 1 else full])
+        for full, (name, shapes) in classes.items()
+        for shape in shapes
+    ]
+    if at != len(words) or words[0].upper() != "PSB" or words[3] != str(len(rows)):
         raise FileError(
             f"{path} is not a Princeton .cla file, or its counts do not match its lists. Check it."
-        ) from problem
+        )
     return rows

@@ -1,33 +1,40 @@
 """Text as numbers and numbers as text, a block at a time, since files have millions of lines."""
 
-import json
+import codecs
 import re
+from itertools import filterfalse
 from typing import BinaryIO
 
 import numpy as np
+
+from shapecore.files.parse_errors import ParseError
 
 NEWLINE, SPACE = b"\n "
 # Parsed or formatted at once: small enough to stay in the processor's cache.
 BLOCK_BYTES = 1 << 16
 BLOCK_ROWS = 1 << 14
 
+NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I | re.ASCII)
+
 _BLANKS_TO_SPACES = bytes.maketrans(bytes(range(SPACE)), b" " * SPACE)
 
 
-def decode(data: bytes, errors: str = "strict") -> str:
-    """The text of a UTF-8 or UTF-16 file, without its byte-order mark."""
-    return data.decode(json.detect_encoding(data), errors)
+def unicode_encoding(data: bytes) -> str:
+    """The codec that reads these bytes without their byte-order mark."""
+    return "utf-16" if data.startswith((codecs.BOM_LE, codecs.BOM_BE)) else "utf-8-sig"
 
 
 def plain_lines(data: bytes) -> bytes:
     """A mesh file as ASCII without `#` comments, with a line feed before and after each line."""
-    text = decode(data, "replace").encode("ascii", "replace")
+    text = data.decode(unicode_encoding(data), "replace").encode("ascii", "replace")
     text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    # Microsoft's C library prints NaN and infinity as -nan(ind), 1.#QNAN0, -1.#IND00 or 1.#INF.
+    text = re.sub(rb"nan\(\w*\)", b"nan", re.sub(rb"1\.#(IND|INF|[QS]NAN)\w*", b"nan", text))
     return b"\n%b\n" % re.sub(rb"#.*", b"", text)
 
 
 def parse_numbers(text: bytes) -> np.ndarray:
-    """Every word of `text`, as a float."""
+    """Every word of `text`, as a float. Raises ParseError with the first that is no number."""
     text = text.translate(_BLANKS_TO_SPACES) + b" "
     blocks, start = [np.empty(0)], 0
     while start < len(text):
@@ -37,8 +44,8 @@ def parse_numbers(text: bytes) -> np.ndarray:
             if not block.isspace():
                 blocks.append(np.loadtxt([block], comments=None, ndmin=1))
         except ValueError as problem:
-            word = str(problem).removeprefix("could not convert string ").partition(" to ")[0]
-            raise ValueError(f"{word[:40]} stands where a number should") from problem
+            word = next(filterfalse(NUMBER.fullmatch, block.split()), "text")
+            raise ParseError(f"{word[:40]!r} stands where a number should") from problem
     return np.concatenate(blocks)
 
 

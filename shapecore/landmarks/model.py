@@ -65,6 +65,7 @@ class DescriptorModel:
                     f"The model is for version {raw_version} of the raw descriptors, and this "
                     f"ShapeCore computes version {RAW_VERSION}. {cure}."
                 )
+            archive.require(raw_set in RAW_SETS, "its raw descriptors are unknown")
             projection = _numbers(archive, "projection", RAW_SETS[raw_set][1], None)
             atlas = _read_atlas(archive, projection.shape[1]) if raw_set == "default" else None
             return cls(raw_set, projection, atlas, _read_report(archive))
@@ -83,14 +84,18 @@ def _read_atlas(archive: Archive, dimensions: int) -> Atlas:
 
 
 def _read_report(archive: Archive) -> TrainingReport:
-    errors = [archive.header[name] for name in ("error_before", "error_after")]
-    before, after = errors if errors == [None, None] else map(float, errors)
-    misplaced = tuple((str(pose), str(name)) for pose, name in archive.field("misplaced", list))
+    before = archive.field("error_before", float | None)
+    after = archive.field("error_after", type(before))
+    pairs = archive.field("misplaced", list, list)
+    archive.require(all(len(pair) == 2 for pair in pairs), "misplaced holds no pairs")
+    misplaced = tuple((str(pose), str(name)) for pose, name in pairs)
     counts = archive.field("poses", int), archive.field("landmarks", int)
     return TrainingReport(*counts, before, after, misplaced)
 
 
 def _numbers(archive: Archive, name: str, *shape: int | None) -> np.ndarray:
     values = archive.array(name, float, shape)
-    archive.require(float(np.abs(values).max()) < LARGEST_STORED, f"{name} is out of range")
+    archive.require(
+        values.size and np.abs(values).max() < LARGEST_STORED, f"{name} is out of range"
+    )
     return values

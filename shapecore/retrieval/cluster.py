@@ -1,6 +1,7 @@
 """Spreading work over a Dask cluster, whose workers see the files at the same paths."""
 
 from collections.abc import Callable, Generator, Hashable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,8 +41,9 @@ def on_cluster(
                 outcome = "Every worker that took it died. Decimate it, or give them more memory."
             except Exception as problem:  # whatever a remote machine raised, or its loss
                 raise ShapeCoreError(
-                    f"The cluster at {address} failed ({problem}). Check that its workers run this "
-                    "version of ShapeCore and see the files, then run the same command to resume."
+                    f"The cluster at {address} failed ({problem}). Check that its scheduler and "
+                    "its workers have this version of ShapeCore, and that the workers see the "
+                    "files. Then run the same command to resume."
                 ) from problem
             yield numbers.pop(task.key), outcome
 
@@ -71,5 +73,6 @@ def _run(work: Callable[[Source], Outcome], source: Source, method: int) -> Outc
     views.require_method(method, "The client", "Update it.")
     # A file that only this worker cannot see must not pass for an unreadable one.
     if isinstance(source, Path):
-        source.stat()
+        with suppress(PermissionError):  # it is there, and reading will say what is wrong
+            source.stat()
     return work(source)

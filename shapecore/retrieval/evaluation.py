@@ -68,7 +68,7 @@ def evaluate(
                 tables[name] = np.array(list(map(Ranking(views).distances_from, queries)))
             for name, table in tables.items():
                 ranks[name] += [peer_ranks(table[i], classes, q) for i, q in enumerate(queries)]
-    methods = {name: scores(found) for name, found in ranks.items()}
+    methods = {name: scores(found, len(rows)) for name, found in ranks.items()}
     return Evaluation(methods, len(rows), len(set(classes)), is_trained)
 
 

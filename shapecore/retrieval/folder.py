@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from shapecore.errors import FileError, ShapeCoreError
-from shapecore.files.disk import PathLike, reading
+from shapecore.files.disk import PathLike, explained, reading
 from shapecore.files.meshes import MAX_FILE_BYTES, MESH_SUFFIXES, load_mesh
 from shapecore.progress import Progress, stage
 from shapecore.retrieval.catalogue import Catalogue, Source
@@ -39,23 +39,31 @@ def index_folder(
     `scheduler` is the address of a Dask cluster to do the work.
     """
     folder, checkpoint = Path(os.path.realpath(folder)), Path(f"{path}.partial")
-    files = {file.relative_to(folder).as_posix(): file for file in _mesh_files(folder)}
+    unreadable: dict[str, str] = {}
+    files = {file.relative_to(folder).as_posix(): file for file in _mesh_files(folder, unreadable)}
     if not files:
         raise FileError(f"{folder} holds no mesh files ({', '.join(MESH_SUFFIXES)}).")
     catalogue = Catalogue()
-    for earlier in filter(os.path.exists, (path, checkpoint)):
-        with suppress(MethodError):  # then every shape is described again
-            index = Index.load(earlier)
-            catalogue.descriptions.update(zip(index.fingerprints, index.descriptions, strict=True))
+    before = {}
+    # Without a checkpoint, or with descriptions by another method, shapes are described again.
+    for earlier, harmless in ((checkpoint, FileError), (Path(path), MethodError)):
+        with suppress(harmless):
+            if earlier.exists():
+                index = Index.load(earlier)
+                _require_nothing_dropped(index, folder, path)
+                before = dict(zip(index.names, index.fingerprints, strict=True))
+                catalogue.descriptions |= zip(index.fingerprints, index.descriptions, strict=True)
     known = len(catalogue.descriptions)
 
-    fingerprints, unreadable = {}, {}
+    fingerprints = {}
     for number, (name, file) in enumerate(files.items()):
         stage(progress, 0, 0.05)(number / len(files), "Looking for changes")
         try:
             fingerprints[name] = _fingerprint(file)
         except ShapeCoreError as problem:
             unreadable[name] = str(problem)
+            if name in before and isinstance(problem.__cause__, PermissionError):
+                fingerprints[name] = before[name]  # another program has it open for now
     sources: dict[str, Source] = {key: files[name] for name, key in fingerprints.items()}
     spread = on_all_cores if scheduler is None else partial(on_cluster, scheduler)
     with _Checkpoints(catalogue, checkpoint, stage(progress, 0.05, 1)) as checkpoints:
@@ -78,11 +86,23 @@ def search_saved(
     return index.nearest(description, count, model), index.folder
 
 
-def _mesh_files(folder: Path) -> Iterator[Path]:
+def _require_nothing_dropped(index: Index, folder: Path, path: PathLike) -> None:
+    files = map(index.path_of, index.names) if index.folder else ()
+    if any(not file.is_relative_to(folder) and file.exists() for file in files):
+        raise FileError(
+            f"{path} holds the shapes of {index.folder}, which would be dropped. Give the index "
+            "another name, or index a folder that holds both."
+        )
+
+
+def _mesh_files(folder: Path, unreadable: dict[str, str]) -> Iterator[Path]:
     """In a fixed order. Hidden files and folders are other programs' business."""
 
     def refuse(problem: OSError) -> None:
-        raise FileError(f"Cannot list the folder {problem.filename}: {problem.strerror}.")
+        fault = f"Cannot list the folder {problem.filename}: {explained(problem)}"
+        if Path(problem.filename) == folder:
+            raise FileError(fault)
+        unreadable[Path(problem.filename).relative_to(folder).as_posix()] = fault
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
@@ -93,12 +113,12 @@ def _mesh_files(folder: Path) -> Iterator[Path]:
 
 def _fingerprint(file: Path) -> str:
     """By contents, so that a file that was only moved, copied or touched is not described again."""
-    if not file.is_file():
+    if not os.path.isfile(file):  # noqa: PTH113  (Path.is_file raises on a locked file)
         raise FileError(f"{file} is a broken link, or no ordinary file.")
     # A .gltf may keep its geometry in other files, and the reader refuses a giant without reading.
-    if file.suffix.lower() == ".gltf" or file.stat().st_size > MAX_FILE_BYTES:
-        return load_mesh(file).fingerprint
     with reading(file) as contents:
+        if file.suffix.lower() == ".gltf" or file.stat().st_size > MAX_FILE_BYTES:
+            return load_mesh(file).fingerprint
         digest = hashlib.file_digest(contents, "sha256")  # type: ignore[call-overload]
     digest.update(file.suffix.lower().encode())
     return digest.hexdigest()[:32]
@@ -124,15 +144,15 @@ class _Checkpoints:
 
     def __exit__(self, interruption: type | None, *_: object) -> None:
         if interruption is None:
-            self._path.unlink(missing_ok=True)
+            with suppress(OSError):  # it is open elsewhere, and harmless
+                self._path.unlink()
         else:
-            with suppress(FileError):  # the first fault is the one to tell
-                self._save()
+            self._save()
 
     def _save(self) -> None:
         descriptions = self._catalogue.descriptions
         if len(descriptions) > self._saved:
-            Index.from_catalogue(self._catalogue, {key: key for key in descriptions}, {}).save(
-                self._path
-            )
-            self._saved = len(descriptions)
+            index = Index.from_catalogue(self._catalogue, {key: key for key in descriptions}, {})
+            with suppress(FileError):  # a checkpoint is not worth the run
+                index.save(self._path)
+                self._saved = len(descriptions)

@@ -129,7 +129,9 @@ class Index:
                 stored.field(key, list, str) for key in ("names", "fingerprints")
             )
             descriptions = stored.array("descriptions", float, (len(names), SIZE))
-            stored.require(len(fingerprints) == len(set(names)) == len(names), "its names clash")
+            stored.require(
+                len(fingerprints) == len(set(names)) == len(names) > 0, "its names clash"
+            )
             extreme = max(descriptions.max(), -descriptions.min())
             stored.require(extreme < LARGEST_ENTRY, "its numbers are out of range")
             home = Path(path).resolve().parent

@@ -7,7 +7,7 @@ import numpy as np
 
 MEASURES = ("NN", "FT", "ST", "E", "DCG", "mAP")
 RECALLS = np.linspace(0.05, 1, 20)
-FIRST_PAGE = 32  # the hits that the E-measure looks at
+FIRST_PAGE = 32  # the hits that the E-measure looks at, if there are so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +32,15 @@ def average_precision(ranks: np.ndarray) -> float:
     return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
 
 
-def scores(searches: Iterable[np.ndarray]) -> Scores:
-    """The measures of several searches, each given as `peer_ranks` with at least one peer."""
+def scores(searches: Iterable[np.ndarray], shapes: int) -> Scores:
+    """The measures of searches among `shapes`, each given as `peer_ranks` with a peer or more."""
     measures, precisions = [], []
     for ranks in searches:
         peers = len(ranks)
         ideal = np.arange(1, peers + 1)
         gain, best_gain = ((1 / np.log2(np.maximum(r, 2))).sum() for r in (ranks, ideal))
         tiers = np.mean(ranks <= peers), np.mean(ranks <= 2 * peers)
-        first_page = 2 * np.sum(ranks <= FIRST_PAGE) / (FIRST_PAGE + peers)
+        first_page = 2 * np.sum(ranks <= FIRST_PAGE) / (min(FIRST_PAGE, shapes - 1) + peers)
         measures.append(
             [ranks[0] == 1, *tiers, first_page, gain / best_gain, average_precision(ranks)]
         )

@@ -55,7 +55,9 @@ class RetrievalModel:
         with FORMAT.open(source) as stored:
             require_method(stored.field("method", int), "The model", "Train it again.")
             projections = [stored.array(view.name, float, (view.size, None)) for view in VIEWS]
-            sound = all(p.shape[1] <= len(p) and abs(p).max() < LARGEST_ENTRY for p in projections)
+            sound = all(
+                0 < p.shape[1] <= len(p) and abs(p).max() < LARGEST_ENTRY for p in projections
+            )
             retained = stored.field("retained", float)
             stored.require(sound and 0 <= retained <= 1, "its numbers are out of range")
             report = TrainingReport(

@@ -51,7 +51,7 @@ def test_a_trained_model_changes_what_is_similar(run_command, creatures, index, 
 def test_evaluate_scores_the_methods_side_by_side(run_command, index, tmp_path):
     table = json.loads(run_command("evaluate", index, "--json", "--plot", tmp_path / "pr.png").out)
     assert {"ShapeDNA", "HKS", "siHKS", "WKS", "concatenated", "MFA", "MFAMML"} < table.keys()
-    perfect = {"NN": 100, "FT": 100, "ST": 100, "E": 17.1, "DCG": 100, "mAP": 100}
+    perfect = {"NN": 100, "FT": 100, "ST": 100, "E": 33.3, "DCG": 100, "mAP": 100}
     assert table["search, untrained"] == table["search, trained"] == perfect
     assert imread(tmp_path / "pr.png").std() > 0
 

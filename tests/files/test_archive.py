@@ -60,7 +60,7 @@ def test_another_kind_is_named():
 @pytest.mark.parametrize(
     ("ask", "fault"),
     [
-        (lambda archive: archive.field("absent", str), "'absent' is missing"),
+        (lambda archive: archive.field("absent", str), "absent is missing"),
         (lambda archive: archive.field("scale", str), "not of type str"),
         (lambda archive: archive.field("names", list, int), "wrong item"),
         (lambda archive: archive.array("order", float, (3,)), "not float"),

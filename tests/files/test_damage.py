@@ -111,6 +111,12 @@ def mesh_files(folder):
         meshes.save_mesh(path, PYRAMID, **{name: layers[name] for name in meshes.layers_held(path)})
     (folder / "text.ply").write_text(TEXT_PLY)
     (folder / "text.stl").write_text(TEXT_STL)
+    (folder / "strips.ply").write_text(TEXT_PLY.replace("face", "tristrips"))
+    scene = json.loads((folder / "pyramid.gltf").read_text())
+    scene["meshes"][0]["primitives"][0]["targets"] = [{"POSITION": 0}]
+    instances = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 0}}}
+    scene["nodes"][0] |= {"weights": [0.5], "rotation": [0, 0, 0, 1], "extensions": instances}
+    (folder / "instances.gltf").write_text(json.dumps(scene))
     numbers = np.array([3, 1, 0, *np.eye(3, dtype="f4").view("i4").ravel(), 3, 0, 1, 2, 0], ">i4")
     (folder / "binary.off").write_bytes(b"OFF BINARY\n" + numbers.tobytes())
     return dict.fromkeys(sorted(folder.iterdir()), load_and_use_mesh)

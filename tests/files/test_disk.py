@@ -1,5 +1,6 @@
 import errno
 import os
+import threading
 
 import pytest
 
@@ -29,6 +30,17 @@ def test_links_and_permissions_survive(tmp_path):
     assert link.is_symlink()
     assert path.read_bytes() == b"new"
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_reader_that_soon_lets_go_does_not_stop_a_save(tmp_path):
+    path = tmp_path / "kept"
+    path.write_bytes(b"old")
+    closing = threading.Timer(0.2, path.open("rb").close)
+    closing.start()
+    with atomic_write(path) as file:
+        file.write(b"new")
+    closing.join()
+    assert path.read_bytes() == b"new"
 
 
 @pytest.mark.parametrize("use", [reading, atomic_write])

@@ -45,7 +45,7 @@ def test_strips_and_fans_share_their_vertices_and_lines_are_skipped(load_scene):
 def test_nodes_place_their_copies_and_a_mirrored_one_still_faces_out(load_scene):
     nodes = [
         {"translation": [5, 0, 0], "rotation": QUARTER_TURN_ABOUT_Z, "children": [1]},
-        {"mesh": 0, "scale": [2, 1, 1]},
+        {"mesh": 0.0, "scale": [2, 1, 1]},
         {"mesh": 0, "matrix": [-1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 7, 1]},
         {"mesh": 0},
     ]
@@ -69,10 +69,33 @@ def test_a_skinned_mesh_follows_its_joints_and_not_its_node(load_scene):
     assert_allclose(mesh.vertices, np.c_[SQUARE[:, :2], [0, 1, 2, 2]])
 
 
+def test_instances_are_placed_inside_their_node(load_scene):
+    shifts, scales = np.array([[0, 0, 1], [5, 0, 0]], "f4"), np.array([[1, 1, 1], [-2, 1, 1]], "f4")
+    instances = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 1, "SCALE": 2}}}
+    nodes = [{"mesh": 0, "rotation": QUARTER_TURN_ABOUT_Z, "extensions": instances}]
+    mesh = load_scene([{"mode": 5}], shifts, scales, nodes=nodes, extensionsRequired=[*instances])
+    assert_allclose(mesh.vertices[[3, 7]], [[-1, 1, 1], [-1, 3, 0]], atol=1e-12)
+    assert_allclose(trimesh.Trimesh(mesh.vertices, mesh.triangles).face_normals[:, 2], [1] * 4)
+
+
+def test_morph_targets_have_the_nodes_weights_or_else_the_meshs(load_scene):
+    primitive = {"mode": 5, "attributes": {"POSITION": 0}, "targets": [{"POSITION": 1}]}
+    mesh = load_scene(
+        [],
+        np.tile(np.array([0, 0, 2], "f4"), (4, 1)),
+        meshes=[{"primitives": [primitive], "weights": [0.5]}],
+        nodes=[{"mesh": 0}, {"mesh": 0, "weights": [-1]}],
+        extensionsRequired=["KHR_materials_unlit"],
+    )
+    assert mesh.vertices[:, 2].tolist() == [1] * 4 + [-2] * 4
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
         ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "without compression"),
+        ({"extensionsRequired": ["ACME_bent_space"]}, "needs the extension ACME_bent_space"),
+        ({"nodes": [{"mesh": -1}]}, r"nodes\[0\].mesh is missing or wrong"),
         ({"uri": "absent.bin"}, "absent.bin, which is not in its folder"),
         ({"uri": "../the numbers.bin"}, "not in its folder"),
         ({"nodes": [{"children": [1]}, {"children": [1]}]}, "two parents"),

@@ -1,4 +1,5 @@
 import struct
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -34,6 +35,8 @@ SPELLINGS = {
     "utf16.obj": (V + "f 2 3 4 5\nf 5 4 6\n").encode("utf-16"),
     "latin1.obj": ("o Bär\n" + V + "f 2 3 4 5\nf 5 4 6\n").encode("latin-1"),
     "untidy.obj": V.replace("v ", "  v\t") + "f 2 3 \\\n 4 5 # top\n\nl 1 2\nf 1 2\nf  5 4 6 \n",
+    "path.obj": "mtllib C:\\maps\\\n" + V + "g top\\ \nf 2 3 4 \\ \n5\nf 5 4 6 \\",
+    "old normals.obj": V + "vn -1.#IND00 0 0\nf 2 3 4 5\nf 5 4 6",
     "mixed.obj": V + "vn 0 0 1\nvt 0 0\nf 2//1 3//1 4// 5\nf 5/1/1 4/1 6/1/\n",
     "backwards.obj": V.replace("v 0.5", "f -4 -3 -2 -1\nv 0.5") + "f -2 -3 -1\n",
     "plain.off": "OFF\n6 2 0\n" + ROWS + "4 1 2 3 4\n3 4 3 5\n",
@@ -43,6 +46,12 @@ SPELLINGS = {
     "little.off": b"OFF BINARY\n" + struct.pack("<3i", 6, 2, 0) + binary("<", "i%di"),
     "text.ply": ply_header("ascii") + ROWS + "4 1 2 3 4\n3 4 3 5\n",
     "faces first.ply": ply_header("ascii", PLY_FACE + PLY_VERTEX) + "4 1 2 3 4\n3 4 3 5\n" + ROWS,
+    "nan.ply": ply_header("ascii", PLY_VERTEX + "property float nx\nproperty float ny\n" + PLY_FACE)
+    + ROWS.replace("\n", " -1.#IND00 -nan(ind)\n")
+    + "4 1 2 3 4\n3 4 3 5\n",
+    "nan.off": "NOFF\n6 2 0\n"
+    + ROWS.replace("\n", " 1.#QNAN nan(snan) 0\n")
+    + "4 1 2 3 4\n3 4 3 5",
     "big.ply": ply_header("binary_big_endian").encode() + binary(">", "B%di"),
     "windows.ply": ply_header("binary_little_endian").replace("\n", "\r\n").encode()
     + binary("<", "B%di"),
@@ -89,6 +98,24 @@ def test_a_fault_is_named_with_its_file(tmp_path, name):
     contents, cause = FAULTS[name]
     with pytest.raises(ShapeCoreError, match=f"{name}.*{cause}"):
         load_mesh(written(tmp_path, name, contents))
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian"])
+def test_triangle_strips_are_read_facing_one_way(tmp_path, encoding):
+    strips = [9, 1, 2, 4, 3, 3, -1, 4, 3, 5, 3, 0, 1, 4]
+    body = (ROWS + " ".join(map(str, strips))).encode()
+    if encoding != "ascii":
+        body = np.array(VERTICES, "<f4").tobytes() + np.array(strips, "<i4").tobytes()
+    elements = PLY_VERTEX + "element tristrips 2\nproperty list int int vertex_indices\n"
+    mesh = load_mesh(written(tmp_path, "s.ply", ply_header(encoding, elements).encode() + body))
+    assert mesh.faces.tolist() == [[1, 2, 4], [2, 3, 4], [4, 3, 5], [0, 1, 4]]
+
+
+@pytest.mark.parametrize("bug", [TypeError, AttributeError, IndexError, ValueError])
+def test_our_own_bug_is_not_blamed_on_the_file(tmp_path, monkeypatch, bug):
+    monkeypatch.setattr("shapecore.files.formats.obj._corners", Mock(side_effect=bug))
+    with pytest.raises(bug):
+        load_mesh(written(tmp_path, "plain.obj", SPELLINGS["plain.obj"]))
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -18,6 +18,7 @@ SPELLINGS = {
     "semicolons": PLAIN.replace(",", ";"),
     "excel": "\ufeffsep=;\r\n" + PLAIN.replace(",", ";").replace("\n", "\r\n"),
     "unicode text": PLAIN.replace(",", "\t").encode("utf-16"),
+    "windows-1252": PLAIN.replace(",", ";").encode("cp1252"),
     "title and blanks": "Landmarks; cat, v2\n\n,,\n" + PLAIN.replace("\n", "\n,,\n\n"),
     "other headings": 'Vertex Index, Notes, LANDMARK, File\n2030 ,"a, b", nosé, cat\n0,,007,cat',
     "formatted numbers": 'mesh,name,vertex\ncat,nosé,"2,030"\ncat,007,0.0\n',
@@ -52,7 +53,8 @@ def test_landmarks_read_as_people_save_them(table, spelling):
         (PLAIN + "cat,007,5", '"007" is 5 here and 0 above'),
         (PLAIN + ",tail,5", "line 4 has a vertex but no mesh"),
         ("cat,nose,1\n", "headings mesh,name,vertex"),
-        (PLAIN.encode("cp1252"), "CSV UTF-8"),
+        (PLAIN.replace("nosé", "нос").encode("cp1251"), "line 2 is in an unknown encoding"),
+        (PLAIN.encode() + "cat,épaule,4".encode("cp1252"), "mixes two.*CSV UTF-8"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_line(table, contents, cause):
@@ -108,6 +110,48 @@ def test_labels_come_from_csv_or_princeton_files(table):
         read_labels(table(princeton[:-2], "t.cla"))
 
 
+def test_princeton_classes_of_one_name_stay_apart(table):
+    classes = "plane 0 0\nwing plane 1\n1\nbird 0 1\n2\nWing bird 1\n3\n"
+    labels = read_labels(table(f"PSB 1\n4 3\n{classes}", "t.cla"))
+    assert labels == {"1": "plane/wing", "2": "bird", "3": "bird/Wing"}
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("weight\n0,74\n1,5\n", [0.74, 1.5]),
+        ('"0,74"\n"1,5"\n', [0.74, 1.5]),
+        ("0,74\n1\n", [0.74, 1]),
+        ("0,74\n-1,05\n", [0.74, -1.05]),
+        ("0,5 1,5\n2 3\n", [[0.5, 1.5], [2, 3]]),
+        ('"0,5",1\n2,3\n', [[0.5, 1], [2, 3]]),
+        ("part,side\n0,74\n1,5\n", [[0, 74], [1, 5]]),
+        ("0, 74\n1, 5\n", [[0, 74], [1, 5]]),
+        ("0,74\n1,-5\n", [[0, 74], [1, -5]]),
+        ("Größe\r\n0,74\r\n3000000000\r\n".encode("cp1252"), [0.74, 3e9]),
+        ("3000000000\n1\n", [3_000_000_000, 1]),
+    ],
+)
+def test_a_comma_is_read_as_what_the_table_shows_it_to_be(table, text, rows):
+    values = load_values(path := table(text))
+    assert values.rows.tolist() == rows
+    save_values(path, values)
+    assert load_values(path).rows.tolist() == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,74\n1,5\n", '"0,74" could be one number with a decimal comma, or two'),
+        ("a;b\n1;2\n\n3;n/a\n", "line 4 has 'n/a' for a number"),
+        ("1.5,2\n3\n", "line 2 has 1 columns, not 2"),
+    ],
+)
+def test_doubtful_values_are_refused_with_the_cause(table, text, cause):
+    with pytest.raises(FileError, match=cause):
+        load_values(table(text))
+
+
 @pytest.mark.parametrize(
     "text", ["0.5,1,\n-2,3e1,", "\ufeffa;b\r\n0,5;1\r\n;\r\n-2;30\r\n", "# note\n .5  1\n-2 30\n"]
 )
@@ -116,7 +160,9 @@ def test_values_read_as_people_save_them(table, text):
 
 
 @pytest.mark.parametrize("name", ["v.npy", "v.csv"])
-@pytest.mark.parametrize("rows", [np.array([3, 1, 2]), np.array([[0.1, 1 / 3], [1e-30, 2]])])
+@pytest.mark.parametrize(
+    "rows", [np.int64([3, 1]), np.int64([[3, 1], [2, 5]]), np.array([[0.1, 1 / 3], [1e-30, 2]])]
+)
 def test_values_keep_their_digits_and_whether_they_are_integers(tmp_path, name, rows):
     save_values(tmp_path / name, Values(rows))
     np.testing.assert_array_equal(load_values(tmp_path / name).rows, rows, strict=True)

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,39 @@ def test_the_files_are_found_after_moving_the_index_alone_or_with_them(folder, p
     assert Index.load(shutil.copy(path, tmp_path)).path_of("cat_rest.ply").is_file()
     moved = path.parent.rename(tmp_path / "elsewhere")
     assert Index.load(moved / path.name).path_of("cat_rest.ply").is_file()
+
+
+def test_a_second_folder_does_not_drop_the_first(folder, path):
+    index_folder(folder / "cat", path)
+    with pytest.raises(ShapeCoreError, match="would be dropped"):
+        index_folder(folder / "frog", path)
+    assert Index.load(path).folder == folder / "cat"
+
+
+@contextmanager
+def held_open(file):
+    """As Excel or a 3D program holds a file on Windows: shared with nobody."""
+    import _winapi
+
+    handle = _winapi.CreateFile(str(file), _winapi.GENERIC_WRITE, 0, 0, _winapi.OPEN_EXISTING, 0, 0)
+    try:
+        yield
+    finally:
+        _winapi.CloseHandle(handle)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks open files")
+def test_files_that_are_open_elsewhere_lose_no_work(folder, path):
+    cats, partial = folder / "cat", Path(f"{path}.partial")
+    partial.touch()
+    with held_open(cats / "cat_rest.ply"), held_open(partial):
+        index, _ = index_folder(cats, path)
+    assert len(index) == 3 and "another program" in index.skipped["cat_rest.ply"]
+    with path.open("rb"), pytest.raises(ShapeCoreError, match="another program has it open"):
+        index_folder(cats, path)
+    with held_open(cats / "cat_walk.ply"):
+        index, described = index_folder(cats, path)
+    assert (len(index), described) == (4, 0)
 
 
 def cancel_halfway(done, _doing):

@@ -27,7 +27,9 @@ def masked(made_up):
 def first_tier(index, labels, model=None):
     classes = np.array(list(labels.values()))
     rows = enumerate(index.distances(model))
-    return scores(peer_ranks(row, classes, query) for query, row in rows).measures["FT"]
+    return scores((peer_ranks(row, classes, query) for query, row in rows), len(index)).measures[
+        "FT"
+    ]
 
 
 def test_a_model_from_one_index_improves_another(masked):
@@ -76,11 +78,12 @@ def test_too_few_or_unknown_labels_are_refused(zoo, labels, message):
 
 
 def test_the_measures_of_a_search_worked_by_hand():
-    found = scores([np.array([1, 3, 7])])
+    found = scores([np.array([1, 3, 7])], shapes=100)
     gain = (1 + 1 / np.log2(3) + 1 / np.log2(7)) / (2 + 1 / np.log2(3))
     precision = (1 + 2 / 3 + 3 / 7) / 3
     expected = {"NN": 1, "FT": 2 / 3, "ST": 2 / 3, "E": 6 / 35, "DCG": gain, "mAP": precision}
     assert found.measures == pytest.approx(expected)
+    assert scores([np.array([1, 3, 7])], shapes=10).measures["E"] == pytest.approx(6 / 12)
     assert found.precision[[0, -1]] == pytest.approx([1, 3 / 7])
 
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from shapecore.files.contents import MeshFile
 from shapecore.files.formats.gltf_reading import read_scene
 from shapecore.files.formats.gltf_writing import build_document
-from shapecore.files.formats.records import CUT_SHORT
+from shapecore.files.parse_errors import CUT_SHORT, ParseError
 
 LAYERS = ("colors", "uvs")
 HEADER = struct.Struct("<4sII")  # "glTF", version, the file's length
@@ -16,14 +16,16 @@ CHUNK = struct.Struct("<I4s")  # length, kind
 
 
 def read(data: bytes, folder: Path) -> MeshFile:
+    if len(data) < HEADER.size + CHUNK.size:
+        raise ParseError(CUT_SHORT)
     magic, version, length = HEADER.unpack_from(data)
     if (magic, version) != (b"glTF", 2):
-        raise ValueError("it does not begin as glTF 2 does")
+        raise ParseError("it does not begin as glTF 2 does")
     if length > len(data):
-        raise ValueError(CUT_SHORT)
+        raise ParseError(CUT_SHORT)
     start = HEADER.size + CHUNK.size
     end = start + CHUNK.unpack_from(data, HEADER.size)[0]
-    return read_scene(json.loads(data[start:end]), data[end + CHUNK.size :], folder)
+    return read_scene(data[start:end], data[end + CHUNK.size :], folder)
 
 
 def write(file: BinaryIO, contents: MeshFile) -> None:

@@ -13,7 +13,7 @@ LAYERS = ("colors", "uvs")
 
 
 def read(data: bytes, folder: Path) -> MeshFile:
-    return read_scene(json.loads(data), b"", folder)
+    return read_scene(data, b"", folder)
 
 
 def write(file: BinaryIO, contents: MeshFile) -> None:

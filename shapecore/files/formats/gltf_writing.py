@@ -4,7 +4,7 @@ import numpy as np
 
 from shapecore.files.colors import to_linear
 from shapecore.files.contents import MeshFile
-from shapecore.files.formats.gltf_accessors import COMPONENTS, WIDTHS, Json
+from shapecore.files.formats.gltf_schema import COMPONENTS, WIDTHS, Json
 
 FLOAT, UNSIGNED = 5126, 5125
 VERTEX_BUFFER, INDEX_BUFFER = 34962, 34963

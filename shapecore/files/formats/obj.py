@@ -9,20 +9,21 @@ import numpy as np
 from shapecore.errors import MeshError
 from shapecore.files import text
 from shapecore.files.contents import MeshFile, face_runs, require_within_limits, unit_colors
+from shapecore.files.parse_errors import ParseError
 
 LAYERS = ("colors", "uvs")
 SLASH = ord("/")
 
 
 def read(data: bytes, folder: Path) -> MeshFile:
-    lines = re.sub(rb"\n[ \t]+", b"\n", text.plain_lines(data).replace(b"\\\n", b" "))
+    lines = _joined(re.sub(rb"\n[ \t]+", b"\n", text.plain_lines(data)))
     feeds = np.flatnonzero(np.frombuffer(lines, np.uint8) == text.NEWLINE)
     vertex_lines, uv_lines, face_lines = (_find(lines, feeds, key) for key in (b"v", b"vt", b"f"))
     require_within_limits(len(vertex_lines), len(face_lines))
 
     numbers, firsts, counts = text.parse_rows(_contents(lines, feeds, vertex_lines, b"v"))
     if len(counts) < len(vertex_lines) or (counts < 3).any():
-        raise ValueError("a vertex has fewer than 3 coordinates")
+        raise ParseError("a vertex has fewer than 3 coordinates")
     vertices, colors = numbers[firsts[:, None] + np.arange(3)], None
     if (painted := counts >= 6).any():
         colors = np.ones_like(vertices)
@@ -59,6 +60,11 @@ def write(file: BinaryIO, contents: MeshFile) -> None:
         text.write_rows(
             file, "f" + corner * size, corners[run].reshape(faces.stop - faces.start, -1) + 1
         )
+
+
+def _joined(lines: bytes) -> bytes:
+    """A backslash continues a line, but not into a keyword: a Windows path may end in one."""
+    return re.sub(rb"\\[ \t]*(\n(?![A-Za-z]|\Z)|(?=\n))", b" ", lines)
 
 
 def _find(lines: bytes, feeds: np.ndarray, keyword: bytes) -> np.ndarray:

@@ -16,7 +16,8 @@ from shapecore.files.contents import (
     require_within_limits,
     unit_colors,
 )
-from shapecore.files.formats.records import CUT_SHORT, Column, read_records
+from shapecore.files.formats.records import Column, read_records
+from shapecore.files.parse_errors import CUT_SHORT, ParseError
 
 LAYERS = ("colors", "face_colors")
 # Its letters say what follows a vertex's place: a normal, then a colour, then a UV.
@@ -29,17 +30,17 @@ def read(data: bytes, folder: Path) -> MeshFile:
     lines = text.plain_lines(data)
     keyword = re.match(KEYWORD, lines, re.IGNORECASE)
     numbers, firsts, counts = text.parse_rows(b"\n" + lines[keyword.end() if keyword else 0 :])
-    if len(counts) == 0 or counts[0] < 2:
-        raise ValueError("it does not begin with its numbers of vertices and faces")
+    if len(counts) == 0 or counts[0] < 2 or not np.isfinite(numbers[:2]).all():
+        raise ParseError("it does not begin with its numbers of vertices and faces")
     vertex_count, face_count = int(numbers[0]), int(numbers[1])
     require_within_limits(vertex_count, face_count)
     vertex_rows = slice(1, 1 + vertex_count)
     face_rows = slice(vertex_rows.stop, vertex_rows.stop + face_count)
     sizes = numbers[firsts[face_rows]].astype(int)
     if len(counts) < face_rows.stop:
-        raise ValueError(CUT_SHORT)
+        raise ParseError(CUT_SHORT)
     if (counts[vertex_rows] < 3).any() or ((sizes < 0) | (sizes >= counts[face_rows])).any():
-        raise ValueError("a line has too few numbers")
+        raise ParseError("a line has too few numbers")
 
     table = numbers[firsts[vertex_rows, None] + np.arange(min(counts[vertex_rows], default=3))]
     corners = numbers[ranges(firsts[face_rows] + 1, sizes)]
@@ -70,6 +71,8 @@ def _rgba(colors: np.ndarray | None) -> np.ndarray | None:
 
 def _read_binary(data: bytes, keyword: re.Match[bytes]) -> MeshFile:
     """Geomview's is big-endian with a colour list on each face. Other writers drop either."""
+    if len(data) < keyword.end() + 12:
+        raise ParseError(CUT_SHORT)
     order = min("><", key=lambda order: sum(struct.unpack_from(order + "2I", data, keyword.end())))
     vertex_count, face_count = struct.unpack_from(order + "2I", data, keyword.end())
     require_within_limits(vertex_count, face_count)
@@ -79,7 +82,7 @@ def _read_binary(data: bytes, keyword: re.Match[bytes]) -> MeshFile:
     columns = [Column("corners", whole, whole), Column("color", real, whole)]
     try:
         faces = read_records(data, table.end, face_count, columns)
-    except ValueError:
+    except ParseError:
         faces = read_records(data, table.end, face_count, columns[:1])
     rows = table.values["all"].reshape(-1, width)
     return _assemble(rows, faces.values["corners"], faces.counts["corners"], None, keyword)
@@ -93,7 +96,7 @@ def _assemble(
     keyword: re.Match[bytes] | None,
 ) -> MeshFile:
     rest, uvs = table[:, 6 if keyword and keyword["normal"] else 3 :], None
-    if keyword and keyword["uv"]:
+    if keyword and keyword["uv"] and len(table):
         rest, uvs = rest[:, :-2], rest[:, -2:].take(corners.astype(int), axis=0, mode="clip")
     colors = unit_colors(rest) if keyword and keyword["color"] and rest.shape[1] in (3, 4) else None
     return MeshFile.from_file_arrays(table[:, :3], corners, sizes, colors, uvs, face_colors)

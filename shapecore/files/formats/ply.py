@@ -12,9 +12,11 @@ from shapecore.files.contents import (
     byte_colors,
     face_runs,
     require_within_limits,
+    strip_triangles,
     unit_colors,
 )
 from shapecore.files.formats.records import Column, Records, read_records
+from shapecore.files.parse_errors import ParseError
 
 LAYERS = ("colors", "uvs", "face_colors")
 CHANNELS = ("red", "green", "blue", "alpha")
@@ -26,29 +28,34 @@ TYPES |= {"float": "f4", "double": "f8"}
 TYPES |= {np.dtype(code).name: code for code in (*TYPES.values(), "i8", "u8")}
 
 Elements = dict[str, tuple[int, list[Column]]]
+NO_RECORDS = Records({}, {}, 0)
 
 
 def read(data: bytes, folder: Path) -> MeshFile:
     end = re.search(rb"[\r\n]\s?end_header[ \t]*(\r\n|\r|\n|$)", data)
     if end is None or b"ply" not in data[:16].lower():
-        raise ValueError("it has no header from `ply` to `end_header`")
+        raise ParseError("it has no header from `ply` to `end_header`")
     elements, is_text = _parse_header(data[: end.start()].decode("ascii", "replace"))
+    names = {c.name for c in elements.get("vertex", (0, []))[1] if c.count_type is None}
+    if not names >= set("xyz"):
+        raise ParseError("its header lists no vertices with x, y and z")
     require_within_limits(elements["vertex"][0], elements.get("face", (0,))[0])
     found = _read_text(data[end.end() :], elements) if is_text else _read(data, end.end(), elements)
 
-    vertex, face = found["vertex"], found.get("face")
+    vertex, face = found["vertex"], found.get("face", NO_RECORDS)
     vertices = np.stack([vertex.values[axis] for axis in "xyz"], axis=1)
-    if face is None or not face.counts:
-        return MeshFile.from_file_arrays(vertices, np.empty(0), np.empty(0, int))
-    listed = "vertex_index" if "vertex_index" in face.counts else "vertex_indices"
-    corners, sizes = face.values[listed], face.counts[listed]
+    corners, sizes = _vertex_lists(face)
+    face_colors = _colors(face, elements.get("face", (0, []))[1])
+    if len(strips := strip_triangles(*_vertex_lists(found.get("tristrips", NO_RECORDS)))):
+        corners, sizes = np.r_[corners, strips.ravel()], np.r_[sizes, np.full(len(strips), 3)]
+        face, face_colors = NO_RECORDS, None
     return MeshFile.from_file_arrays(
         vertices,
         corners,
         sizes,
         _colors(vertex, elements["vertex"][1]),
-        _uvs(vertex, face, corners, sizes),
-        _colors(face, elements["face"][1]),
+        _uvs(vertex, face, corners, sizes) if len(vertices) and len(sizes) else None,
+        face_colors if len(sizes) else None,
     )
 
 
@@ -102,24 +109,30 @@ def _parse_header(header: str) -> tuple[Elements, bool]:
     """Each element's row count and columns, and whether the rows are text."""
     elements: Elements = {}
     columns: list[Column] = []
-    encoding = "format"
+    encoding = ""
     for line in header.lower().splitlines():
         match line.split():
             case ["format", encoding, *_]:
                 pass
             case ["element", name, rows]:
+                if not (rows.isdecimal() and len(rows) < 19):
+                    raise ParseError(f"{rows[:40]} is no count")
                 columns = []
                 elements[name] = int(rows), columns
             case ["property", "list", count, kind, name]:
                 columns.append(Column(name, _type(kind, encoding), _type(count, encoding)))
             case ["property", kind, name, *_]:
                 columns.append(Column(name, _type(kind, encoding)))
+    if any(len({column.name for column in c}) < len(c) for _, c in elements.values()):
+        raise ParseError("its header lists a property twice")
     return elements, encoding == "ascii"
 
 
 def _type(name: str, encoding: str) -> np.dtype:
+    if encoding not in BYTE_ORDERS:
+        raise ParseError("its header names no known format")
     if name not in TYPES:
-        raise ValueError(f"{name} is no type of number")
+        raise ParseError(f"{name} is no type of number")
     return np.dtype(BYTE_ORDERS[encoding] + TYPES[name])
 
 
@@ -140,8 +153,16 @@ def _read_text(body: bytes, elements: Elements) -> dict[str, Records]:
     }
     found = _read(data, 0, as_doubles)
     if max(records.end for records in found.values()) < len(data):
-        raise ValueError("it holds more numbers than its header lists")
+        raise ParseError("it holds more numbers than its header lists")
     return found
+
+
+def _vertex_lists(records: Records) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices of all the faces or strips, and how many each has."""
+    for name in ("vertex_indices", "vertex_index"):
+        if name in records.counts:
+            return records.values[name], records.counts[name]
+    return np.empty(0, np.intp), np.empty(0, np.intp)
 
 
 def _colors(records: Records, columns: list[Column]) -> np.ndarray | None:
@@ -166,7 +187,7 @@ def _uvs(
         uvs[np.repeat(mapped, sizes)] = listed.reshape(-1, 2)
         return uvs
     for names in UV_NAMES:
-        if all(name in vertex.values for name in names):
+        if all(name in vertex.values.keys() - vertex.counts for name in names):
             uvs = np.stack([vertex.values[name] for name in names], axis=1)
             return uvs.take(corners.astype(int), axis=0, mode="clip")  # Mesh checks the range
     return None

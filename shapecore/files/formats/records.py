@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.files.contents import ranges
-
-CUT_SHORT = "it holds less than its header claims"
+from shapecore.files.parse_errors import CUT_SHORT, ParseError
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ def read_records(data: bytes, start: int, rows: int, columns: Sequence[Column]) 
     """`rows` rows from byte `start` on."""
     least = sum((c.type if c.count_type is None else c.count_type).itemsize for c in columns)
     if not 0 <= rows * least <= len(data) - start:
-        raise ValueError(CUT_SHORT)
+        raise ParseError(CUT_SHORT)
     if not rows * least:
         return _uneven(data, start, 0, columns)
     return _even(data, start, rows, columns) or _uneven(data, start, rows, columns)
@@ -95,13 +94,13 @@ def _row_starts(
             for skipped, read_count, count_size, item_size in lists:
                 length = read_count(data, at + skipped)[0]
                 if length < 0 or length % 1:
-                    raise ValueError(f"a list is {length} long")
+                    raise ParseError(f"a list is {length} long")
                 at += skipped + count_size + int(length) * item_size
             at += plain_bytes
     except struct.error as problem:
-        raise ValueError(CUT_SHORT) from problem
+        raise ParseError(CUT_SHORT) from problem
     if at > len(data):
-        raise ValueError(CUT_SHORT)
+        raise ParseError(CUT_SHORT)
     return np.array(starts, int), at
 
 

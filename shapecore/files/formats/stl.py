@@ -8,7 +8,7 @@ import numpy as np
 
 from shapecore.files import text
 from shapecore.files.contents import MeshFile, require_within_limits
-from shapecore.files.formats.records import CUT_SHORT
+from shapecore.files.parse_errors import CUT_SHORT, ParseError
 from shapecore.surface import geometry
 
 LAYERS = ()
@@ -40,10 +40,10 @@ def write(file: BinaryIO, contents: MeshFile) -> None:
 
 def _read_text(lines: bytes) -> np.ndarray:
     if b"endsolid" not in lines and not lines.rstrip().endswith(b"endfacet"):
-        raise ValueError(CUT_SHORT)
+        raise ParseError(CUT_SHORT)
     rows = re.findall(rb"\n[ \t]*vertex[ \t](.*)", lines)
     require_within_limits(len(rows), len(rows) // 3)
     numbers = text.parse_numbers(b" ".join(rows))
     if len(numbers) != 3 * len(rows) or len(rows) != 3 * lines.count(b"endloop"):
-        raise ValueError("a facet does not have 3 vertices of 3 coordinates")
+        raise ParseError("a facet does not have 3 vertices of 3 coordinates")
     return numbers.reshape(-1, 3)
