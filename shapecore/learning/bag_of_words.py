@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapecore.linear import product
+
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
@@ -17,8 +19,8 @@ class Vocabulary:
 
         With roots, the Euclidean distance between two bags is their Hellinger distance.
         """
-        scores = (self.words @ descriptors.T - (self.words**2).sum(1)[:, None] / 2) / self.width**2
-        shares = np.exp(scores - scores.max(axis=0))
+        scores = product(self.words, descriptors.T) - (self.words**2).sum(1)[:, None] / 2
+        shares = np.exp((scores - scores.max(axis=0)) / self.width**2)
         return np.sqrt(shares @ (weights / shares.sum(axis=0)) / weights.sum())
 
 

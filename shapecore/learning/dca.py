@@ -4,9 +4,11 @@ A *chunklet* is a set of samples that should be alike, such as one landmark in e
 """
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse
 
 from shapecore.errors import ShapeCoreError
+from shapecore.linear import product
 
 # Of the mean variance within chunklets. More is safer with few samples, and blunts the result.
 SHRINKAGE = 0.05
@@ -33,8 +35,8 @@ def chunklet_scatters(
     pair_count = count * (count - 1) / 2 - len(exempt)
     if pair_count < 1:
         raise ShapeCoreError("There is nothing to tell apart. Give at least two unlike groups.")
-    between = (count * centred.T @ centred - exempt.T @ exempt) / pair_count
-    return between, residuals.T @ residuals / count
+    between = (count * product(centred.T, centred) - product(exempt.T, exempt)) / pair_count
+    return between, product(residuals.T, residuals) / count
 
 
 def discriminative_components(
@@ -54,14 +56,15 @@ def discriminative_components(
     between, within = chunklet_scatters(samples / spreads, chunklets, alike)
     within += shrinkage * max(np.trace(within) / len(within), NEGLIGIBLE) * np.eye(len(within))
 
-    variances, axes = np.linalg.eigh(between)
+    variances, axes = scipy.linalg.eigh(between)
     telling = variances > NEGLIGIBLE * max(variances[-1], 1)
     if not telling.any():
         raise ShapeCoreError("The groups all look the same. Choose places that differ in shape.")
     whitening = axes[:, telling] / np.sqrt(variances[telling])
 
-    variances, axes = np.linalg.eigh(whitening.T @ within @ whitening)
-    projection = whitening @ (axes / np.sqrt(np.maximum(variances, NEGLIGIBLE**2)))[:, :dimensions]
+    variances, axes = scipy.linalg.eigh(product(product(whitening.T, within), whitening))
+    axes /= np.sqrt(np.maximum(variances, NEGLIGIBLE**2))
+    projection = product(whitening, axes[:, :dimensions])
     # An eigenvector's sign is arbitrary, and equal input should give an equal result.
     largest = projection[np.abs(projection).argmax(axis=0), np.arange(projection.shape[1])]
     return projection * np.sign(largest) / spreads[:, None]

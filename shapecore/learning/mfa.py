@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy.linalg
 
+from shapecore.linear import product
 from shapecore.surface.geometry import dot, unique_edges
 
 # k2: a class is pushed from others along this many pairs a member. Fewer heed only the margin.
@@ -41,7 +43,7 @@ def penalty_pairs(samples: np.ndarray, classes: np.ndarray, each: int = MARGIN_P
 def scatter(samples: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """(d, d) the mean outer product of the differences along `edges`: X L Xᵀ, for one edge."""
     differences = samples[edges[:, 0]] - samples[edges[:, 1]]
-    return differences.T @ differences / max(len(edges), 1)
+    return product(differences.T, differences) / max(len(edges), 1)
 
 
 def whitening(within: np.ndarray, shrinkage: float, noise: float) -> np.ndarray:
@@ -49,7 +51,7 @@ def whitening(within: np.ndarray, shrinkage: float, noise: float) -> np.ndarray:
 
     `shrinkage`, 0 to 1, moves its variances towards their mean, and `noise` is added to all.
     """
-    variances, axes = np.linalg.eigh(within)
+    variances, axes = scipy.linalg.eigh(within, driver="evd")
     variances = np.maximum(variances, 0)
     return axes / np.sqrt((1 - shrinkage) * variances + shrinkage * variances.mean() + noise)
 
@@ -61,7 +63,8 @@ def best_projection(spread: np.ndarray, whitener: np.ndarray, dimensions: int) -
     eigenproblem solves it exactly, and it gives every view the same scale. With the penalty
     graph's scatter for `spread`, this is MFA.
     """
-    return whitener @ np.linalg.eigh(whitener.T @ spread @ whitener)[1][:, ::-1][:, :dimensions]
+    axes = scipy.linalg.eigh(product(product(whitener.T, spread), whitener), driver="evd")[1]
+    return product(whitener, axes[:, ::-1][:, :dimensions])
 
 
 def _groups(classes: np.ndarray) -> Iterator[np.ndarray]:
@@ -73,7 +76,7 @@ def _squared_distances(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """`starts` in blocks, each with its squared distances to all the samples."""
     for rows in np.array_split(starts, len(starts) // BLOCK + 1):
-        squares = -2 * samples[rows] @ samples.T
+        squares = product(-2 * samples[rows], samples.T)
         squares += norms
         squares += norms[rows, None]
         yield rows, squares

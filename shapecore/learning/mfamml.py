@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 
 from shapecore.learning.mfa import (
     best_projection,
@@ -15,6 +16,7 @@ from shapecore.learning.mfa import (
     scatter,
     whitening,
 )
+from shapecore.linear import product
 
 # Added to every variance at full shrinkage, as a share of their mean. It stops a view that hardly
 # varies among the samples from being blown up, which would wreck searches for other kinds.
@@ -42,7 +44,7 @@ class MultiViewProblem:
         self._classes = classes
         self._between = [scatter(view, penalty_pairs(view, classes)) for view in views]
         self._within: dict[int, list[np.ndarray]] = {}  # by the number of neighbours
-        self._covariances = [[a.T @ b / (len(classes) - 1) for b in views] for a in views]
+        self._covariances = [[product(a.T, b) / (len(classes) - 1) for b in views] for a in views]
         self._variance = np.hstack(views).var(axis=0).mean()
 
     def solve(self, settings: Settings) -> list[np.ndarray]:
@@ -73,8 +75,8 @@ class MultiViewProblem:
         total = np.zeros_like(self._covariances[view][view])
         for other, projection in enumerate(projections):
             if other != view:
-                shared = self._covariances[view][other] @ projection
-                total += shared @ shared.T
+                shared = product(self._covariances[view][other], projection)
+                total += product(shared, shared.T)
         return total
 
     def _whiteners(self, settings: Settings) -> list[np.ndarray]:
@@ -89,10 +91,10 @@ class MultiViewProblem:
 
 def _unit_trace(spread: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     """The two terms have different units, and the coupling means nothing until both are scaled."""
-    return spread / (np.sum(spread @ whitener * whitener) + 1e-30)
+    return spread / (np.sum(product(spread, whitener) * whitener) + 1e-30)
 
 
 def _turn(before: np.ndarray, after: np.ndarray) -> float:
     """Eigenvectors change sign and order, so it is their spans that are compared."""
-    first, second = np.linalg.qr(before)[0], np.linalg.qr(after)[0]
-    return 1 - np.sum((first.T @ second) ** 2) / first.shape[1]
+    first, second = (scipy.linalg.qr(span, mode="economic")[0] for span in (before, after))
+    return 1 - np.sum(product(first.T, second) ** 2) / first.shape[1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.learning.mfamml import MultiViewProblem, Settings
+from shapecore.linear import product
 from shapecore.retrieval.ranking import plain_distances
 from shapecore.retrieval.views import COLUMNS, VIEWS, weighted_views
 
@@ -22,7 +23,7 @@ class Metric:
     def views(self, descriptions: np.ndarray) -> list[np.ndarray]:
         """What `Ranking` compares. The projections form one view, so their squares add."""
         pairs = zip(COLUMNS, self.projections, strict=True)
-        learned = np.hstack([descriptions[:, at] @ projection for at, projection in pairs])
+        learned = np.hstack([product(descriptions[:, at], projection) for at, projection in pairs])
         return [learned, *(self.retained * view for view in weighted_views(descriptions))]
 
 

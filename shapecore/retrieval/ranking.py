@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy.linalg
 
+from shapecore.linear import product
 from shapecore.surface.geometry import dot
 
 # The nearest shapes, among which families are looked for. The cost is the cube of this.
@@ -58,7 +60,9 @@ class Ranking:
     def _from(self, query: Views) -> np.ndarray:
         distances = np.zeros(len(self))
         for view, squares, (point,) in zip(self._views, self._squares, query, strict=True):
-            distances += np.sqrt(np.abs(squares - 2 * (view @ point) + point @ point))
+            distances += np.sqrt(
+                np.abs(squares - 2 * product(view, point[:, None])[:, 0] + point @ point)
+            )
         near = np.argpartition(distances, min(SHORTLIST, len(self)) - 1)[:SHORTLIST]
         near = near[np.argsort(distances[near], kind="stable")]
         views = [np.vstack([q, view[near]]) for q, view in zip(query, self._views, strict=True)]
@@ -71,7 +75,7 @@ def plain_distances(first: Views, second: Views) -> np.ndarray:
     total = np.zeros((len(first[0]), len(second[0])))
     for rows, columns in zip(first, second, strict=True):
         rows, columns = rows.astype(float), columns.astype(float)
-        squares = rows @ (-2 * columns.T) + dot(rows, rows)[:, None] + dot(columns, columns)
+        squares = product(rows, -2 * columns.T) + dot(rows, rows)[:, None] + dot(columns, columns)
         total += np.sqrt(np.abs(squares))
     return total
 
@@ -109,5 +113,5 @@ def _kinship(distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
         -np.maximum(ranks, ranks.T) / RANKS - SHARPNESS * stretch - (distances / REACH) ** 4
     )
     np.fill_diagonal(links, 0)
-    spread = np.linalg.inv(np.diag(links.sum(axis=1) + LEAK) - PERSISTENCE * links)
+    spread = scipy.linalg.inv(np.diag(links.sum(axis=1) + LEAK) - PERSISTENCE * links)
     return spread[0] / np.sqrt(spread[0, 0] * spread.diagonal())

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 from scipy.spatial import KDTree
 
+from shapecore.linear import product
 from shapecore.spectral.eigensolver import Spectrum, lowest_eigenpairs
 from shapecore.spectral.laplacian import BURIED_MASS, working_laplacian
 from shapecore.surface import geometry
@@ -94,9 +95,9 @@ def _inscribed_radii(surface: WorkingSurface, openness: np.ndarray) -> np.ndarra
 
     p, n = (a[surface.samples].astype(np.float32) for a in (fine.net.points, fine.normals))
     q, m = (a[wall].astype(np.float32) for a in (fine.net.points, fine.normals))
-    depths = geometry.dot(p, n)[:, None] - n @ q.T
-    depths *= n @ m.T < FACING
-    squares = p @ (-2 * q.T)
+    depths = geometry.dot(p, n)[:, None] - product(n, q.T)
+    depths *= product(n, m.T) < FACING
+    squares = product(p, -2 * q.T)
     squares += geometry.dot(p, p)[:, None]
     squares += geometry.dot(q, q) + np.float32((2 * THINNEST) ** 2)
     depths /= np.abs(squares, out=squares)

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
+import scipy.linalg
 
+from shapecore.linear import product
 from shapecore.retrieval.errors import MethodError
 from shapecore.retrieval.persistence import prominences
 from shapecore.retrieval.survey import Survey, survey
@@ -77,18 +79,18 @@ def _build(shape: Survey) -> np.ndarray:
     """Where the shape is thick and where thin, from its core to its tips."""
     girth = _soft_bins(shape.thickness - shape.mass @ shape.thickness, RELATIVE_THICKNESSES)
     place = _soft_bins(np.log(shape.remoteness(1)) / 2, REMOTENESSES)
-    return np.sqrt(girth * shape.mass @ place.T).ravel()
+    return np.sqrt(product(girth * shape.mass, place.T)).ravel()
 
 
 def _layout(shape: Survey) -> np.ndarray:
     """A hard-surface shape's proportions, facings and shells. It is 0 for anything that bends."""
     mass, normals = shape.mass, shape.surface.fine.normals[shape.surface.samples]
     probes = np.searchsorted(np.cumsum(mass), np.linspace(0.005, 0.995, 100))
-    parallel = np.exp(32 * ((normals[probes] @ normals.T).astype(np.float32) ** 2 - 1))
+    parallel = np.exp(32 * (product(normals[probes], normals.T).astype(np.float32) ** 2 - 1))
     hardness = np.clip(((parallel @ mass).mean() - SOFT) / (HARD - SOFT), 0, 1)
     points = shape.surface.points - mass @ shape.surface.points
     points /= np.sqrt(mass @ geometry.dot(points, points))
-    extents, facings = (np.linalg.eigvalsh(rows.T * mass @ rows) for rows in (points, normals))
+    extents, facings = (scipy.linalg.eigvalsh(rows.T * mass @ rows) for rows in (points, normals))
     shells = _soft_bins(geometry.length(points), SHELLS) @ mass
     return hardness * np.sqrt(np.abs(np.r_[extents, facings, shells]))
 
