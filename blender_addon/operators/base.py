@@ -33,7 +33,7 @@ PROPERTIES = {(bpy.types.WindowManager, "shapecore_result"): property(lambda _: 
 
 
 class ShownError(ShapeCoreError):
-    """A refusal whose cause has been painted into the scene, which takes an undo step."""
+    """A refusal whose cause is shown in the viewport, which takes an undo step."""
 
 
 class ShapeCoreOperator(bpy.types.Operator):
@@ -59,13 +59,14 @@ class ShapeCoreOperator(bpy.types.Operator):
         return not reason
 
     def execute(self, context: Context) -> set[str]:
-        return self._begin(context, may_wait=False)
+        # After a file browser or a dialog, Blender comes here and not back to `invoke`.
+        return self.start(context) if self.options.is_invoke else self._begin(context, False)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         return self.start(context)
 
     def start(self, context: Context) -> set[str]:
-        """Like `execute`, but in a window the jobs run beside Blender."""
+        """In a window, the jobs run beside Blender."""
         return self._begin(context, may_wait=not bpy.app.background)
 
     def modal(self, context: Context, event: Event) -> set[str]:

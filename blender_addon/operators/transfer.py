@@ -70,6 +70,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         """The source as this target needs it, and the library's order."""
         from shapecore.transfer.layers import Order
 
+        from ..scene.layers.mirrors import has_mirror
         from ..scene.layers.source import read_source
 
         shape = match.target
@@ -77,6 +78,9 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         found = None if all(part.is_plain for part in shape.parts) else between_bases(match)
         if found:
             source = read_source(context, match.source, self, as_base=True)
+        far_side = None
+        if not found and any(has_mirror(part.object) for part in shape.parts):
+            far_side = match.found.onto(shape.base, shape.mirror_image_of_base)
         return source, Order(
             found or match.found.onto(shape.base, shape.vertex_of_base),
             source.layers,
@@ -85,6 +89,8 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
             self.limit,
             self.fill_doubtful,
             source.binding.motions if source.binding else None,
+            source.beneath,
+            far_side,
         )
 
     def _write(

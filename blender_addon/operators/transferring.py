@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bpy.types import Context, Event
 
 from ..jobs.job import Steps
-from ..scene.matches import Match, keep_match, show_match
+from ..scene.matches import Match, keep_match, show_doubt
 from .base import PairOperator, ShownError
 from .matching import matched
 from .transfer_options import switch
@@ -43,13 +43,13 @@ class TransferOperator(PairOperator):
     def usable_matches(
         self, context: Context, source: Shape, targets: list[Shape]
     ) -> Steps[list[Match]]:
-        """A match that is not trusted is painted and explained, and nothing is transferred."""
+        """A match that is not trusted is shown and explained, and nothing is transferred."""
         matches = yield from matched(context, source, targets)
         doubtful = [match for match in matches if not match.found.trusted]
         if not doubtful or self.insist:
             return matches
         for match in matches:
-            (show_match if match in doubtful else keep_match)(context, match)
+            (show_doubt if match in doubtful else keep_match)(context, match)
         reasons = " ".join(f"'{match.target.name}': {match.found.reason}" for match in doubtful)
         raise ShownError(
             f"The match is not trusted, so nothing was transferred. {reasons} "

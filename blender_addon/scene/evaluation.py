@@ -1,6 +1,6 @@
 """An object as its shape keys and modifiers leave it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,13 +9,15 @@ from bpy.types import Context, Object
 
 
 @contextmanager
-def stand_in(context: Context, original: Object) -> Iterator[Object]:
-    """A short-lived, visible copy of an object and its mesh, which is ours to change."""
+def stand_in(context: Context, original: Object, without: Collection[str] = ()) -> Iterator[Object]:
+    """A short-lived, visible copy of an object and its mesh, `without` the modifiers named."""
     copy = original.copy()
     data: Any = original.data.copy()
     copy.data = data
     try:
         copy.hide_viewport = False
+        for name in without:
+            copy.modifiers.remove(copy.modifiers[name])
         context.scene.collection.objects.link(copy)
         yield copy
     finally:
@@ -24,14 +26,14 @@ def stand_in(context: Context, original: Object) -> Iterator[Object]:
 
 
 @contextmanager
-def evaluated(context: Context, original: Object) -> Iterator[Any]:
+def evaluated(context: Context, original: Object, without: Collection[str] = ()) -> Iterator[Any]:
     """The evaluated object, whose `data` and `matrix_world` are valid inside the block."""
     result = original.evaluated_get(context.evaluated_depsgraph_get())
-    if result.is_evaluated:
+    if result.is_evaluated and not without:
         yield result
         return
     # Blender evaluates nothing that is disabled in viewports or outside the view layer.
-    with stand_in(context, original) as copy:
+    with stand_in(context, original, without) as copy:
         yield copy.evaluated_get(context.evaluated_depsgraph_get())
 
 

@@ -12,7 +12,7 @@ from bpy.types import Context
 from shapecore.errors import FileError
 
 from .choice import Holder, remember_pair
-from .paint import paint
+from .paint import overlay, paint
 from .storage import store, stored_data, stored_summary, update_summary
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ def keep_match(context: Context, match: Match) -> None:
     shown = {
         **match.report(),
         "glances": {part.object.name: _glance(part.object) for part in parts},
+        "hands": _hands(match.source, match.target),
     }
     if match.is_reused:
         update_summary(holder, RECORD, shown)
@@ -104,7 +105,9 @@ def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -
         return None
     # Lining the two up is a cure for a doubtful match, unless the artist chose that match.
     is_settled = summary["trusted"] or summary["mirrored"] or summary["candidate"]
-    if (same_pose or not is_settled) and summary["poses"] != _poses(source, target):
+    if summary["poses"] != _poses(source, target) and (
+        same_pose or not is_settled or _is_flipped(summary, source, target)
+    ):
         return None
     try:
         data = stored_data(target.holder, RECORD) or b""
@@ -145,6 +148,36 @@ def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
         paint(context, match.target, CONFIDENCE, doubt_colors(match.found))
 
 
+def show_doubt(context: Context, match: Match) -> None:
+    """Keeps the match, and draws its doubt over the target, whose mesh stays as it is."""
+    from shapecore.transfer.colors import doubt_colors
+
+    keep_match(context, match)
+    overlay(context, match.target, doubt_colors(match.found))
+
+
+def _hands(*shapes: Shape) -> list[tuple[int, int]]:
+    """The handedness of each part's surface, which is 0 if it is flat, and of its transform."""
+    from shapecore.linear import determinants
+    from shapecore.transfer.mirroring import handedness
+
+    return [
+        (handedness(part.mesh), -1 if determinants(part.matrix[:3, :3]) < 0 else 1)
+        for shape in shapes
+        for part in shape.parts
+    ]
+
+
+def _is_flipped(summary: dict[str, Any], *shapes: Shape) -> bool:
+    """Whether a scale, a bone, a key or a modifier has since swapped a part's left and right."""
+    hands = _hands(*shapes)
+    before = summary.get("hands", [(0, 1)] * len(hands))
+    return any(
+        (surface * old_surface or transform * old_transform) < 0
+        for (surface, transform), (old_surface, old_transform) in zip(hands, before, strict=True)
+    )
+
+
 def _meshes(*shapes: Shape) -> str:
     """Changes with an edit, or a modifier that changes the faces, and not with a pose."""
     parts = [[part.base_fingerprint for part in shape.parts] for shape in shapes]
@@ -160,4 +193,5 @@ def _glance(member: Any) -> str:
     landmarks = [
         (entry.name, entry.vertex, entry.copy_number) for entry in data.shapecore_landmarks
     ]
-    return fingerprint(len(data.vertices), len(data.polygons), landmarks)
+    flipped = ["flipped"] * member.matrix_world.is_negative
+    return fingerprint(len(data.vertices), len(data.polygons), landmarks, *flipped)

@@ -24,6 +24,7 @@ MOST_RECENT = 32
 class Origins:
     vertex_of_base: np.ndarray  # (base vertices,) the evaluated vertex that each one became
     base_of_vertex: np.ndarray  # (evaluated vertices,) the base vertex that each is, or is nearest
+    last_copy: np.ndarray  # (base vertices,) like `vertex_of_base`, but after a Mirror, the image
 
 
 _recent: dict[str, Origins] = {}
@@ -52,7 +53,9 @@ def _traced(context: Context, original: Object) -> Origins:
     lost = vertex_of_base < 0
     vertex_of_base[lost] = _nearest(places, base[lost])
     numbers[~is_copy] = _nearest(base, places[~is_copy])
-    return Origins(vertex_of_base, numbers)
+    last_copy = vertex_of_base.copy()
+    np.maximum.at(last_copy, numbers[copies], copies)
+    return Origins(vertex_of_base, numbers, last_copy)
 
 
 def _carried(context: Context, original: Object, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

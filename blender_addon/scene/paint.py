@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain, count
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.types import Context, Object
 
+from .paint_layers import remove_paint, write_paint
 from .storage import forget, store, stored_summary
 
 if TYPE_CHECKING:
@@ -16,58 +17,67 @@ if TYPE_CHECKING:
 
     from .shapes import Shape
 
-PAINT, TINT, SHADING = "paint", "tint", "shading"
+OVERLAY, TINT, SHADING = "overlay:", "tint", "shading"
 
 
 def paint(context: Context, shape: Shape, name: str, colors: np.ndarray) -> None:
     """Shows (vertices of `shape.mesh`, 3) sRGB colours, 0 to 1, as the colour attribute `name`.
 
-    Meshes linked from another file cannot be changed, and stay as they are.
+    On a mesh with colours of its own those stay active, since exporters take the active layer.
+    There, and on a mesh linked from another file, ours are drawn over the surface.
     """
-    import numpy as np
-
     for part, first in shape.spans():
-        data = part.object.data
-        if not data.is_editable or data.override_library or not data.vertices:
-            continue
-        opaque = np.ones((len(data.vertices), 4), np.float32)
-        opaque[:, :3] = colors[first + part.origins.vertex_of_base]
-        _own_layer(part.object, name).data.foreach_set("color_srgb", opaque.ravel())
-        data.update()
-    _shade(context, "VERTEX")
+        data, own = part.object.data, colors[first : first + len(part.mesh.vertices)]
+        is_writable = data.is_editable and not data.override_library and data.vertices
+        if is_writable and write_paint(part.object, name, own[part.origins.vertex_of_base]):
+            forget(context.scene, OVERLAY + part.object.name)
+            _shade(context, "VERTEX")
+        else:
+            _overlay(context, part.object, own)
+
+
+def overlay(context: Context, shape: Shape, colors: np.ndarray) -> None:
+    """Like `paint`, but the colours are only drawn in the 3D view, and no mesh changes."""
+    for part, first in shape.spans():
+        _overlay(context, part.object, colors[first : first + len(part.mesh.vertices)])
+
+
+def overlays(scene: Any) -> dict[str, str]:
+    """The record that holds each overlay's 8-bit colours, by the name of its object."""
+    names = scene.shapecore_records.keys()
+    return {name.removeprefix(OVERLAY): name for name in names if name.startswith(OVERLAY)}
 
 
 def tint(context: Context, colors: dict[Object, Iterable[float]]) -> None:
     """Shows each object in one linear RGB colour."""
     for member, color in colors.items():
         if member.is_editable:
-            if stored_summary(member, TINT) is None:
-                store(member, TINT, {"color": list(member.color)})
+            own = _own_color(member)
             member.color = (*color, 1.0)
+            store(member, TINT, {"color": own, "tint": list(member.color)})
     _shade(context, "OBJECT")
 
 
-def own_layers(data: Any) -> set[str]:
-    """The names of the mesh's colour attributes that are our paint."""
-    return set((_paint_record(data) or {}).get("layers", {}).values())
-
-
 def is_showing_paint(context: Context) -> bool:
-    return stored_summary(context.scene, SHADING) is not None
+    return stored_summary(context.scene, SHADING) is not None or bool(overlays(context.scene))
 
 
-def clear_paint(context: Context) -> None:
-    """Removes all our colours from the file, and restores what they covered."""
+def clear_paint(context: Context, unchecked: bool = False) -> None:
+    """Removes our colours from the file, except what the artist has changed since.
+
+    With `unchecked`, also the layers that 0.1.0 painted, of which that cannot be told.
+    """
     for data in bpy.data.meshes:
         if data.is_editable:
-            remove_paint(data)
+            remove_paint(data, unchecked=unchecked)
     for member in bpy.data.objects:
-        if member.is_editable and (before := stored_summary(member, TINT, color=list)):
-            member.color = before["color"]
+        if member.is_editable and TINT in member.shapecore_records:
+            member.color = _own_color(member)
             forget(member, TINT)
     _restore_shading()
     for scene in bpy.data.scenes:
-        forget(scene, SHADING)
+        for name in (SHADING, *overlays(scene).values()):
+            forget(scene, name)
 
 
 def follow_undo(context: Context) -> None:
@@ -79,43 +89,15 @@ def follow_undo(context: Context) -> None:
         _shade(context, shown["color_type"])
 
 
-def remove_paint(data: Any) -> None:
-    """Removes our colours from one mesh, and makes the artist's active again."""
-    before = _paint_record(data)
-    if before is None:
-        return
-    colors, ours = data.color_attributes, own_layers(data)
-    active = before["active"] if colors.active_color_name in ours else colors.active_color_name
-    for name in ours.intersection(colors.keys()):
-        colors.remove(colors[name])
-    if active in colors:
-        colors.active_color_name = active
-    forget(data, PAINT)
-    data.update()
+def _overlay(context: Context, member: Object, colors: np.ndarray) -> None:
+    data = (255 * colors.clip(0, 1)).round().astype("u1").tobytes()
+    store(context.scene, OVERLAY + member.name, {"checksum": zlib.crc32(data)}, data)
 
 
-def _paint_record(data: Any) -> dict[str, Any] | None:
-    """Our layers' names, and the layer that was active before them."""
-    return stored_summary(data, PAINT, layers=dict, active=str)
-
-
-def _own_layer(member: Object, name: str) -> Any:
-    """Our layer for `name`, made active. If the artist has taken the name, ours gets a number."""
-    data = member.data
-    colors = data.color_attributes
-    record = _paint_record(data) or {"layers": {}, "active": ""}
-    if colors.active_color_name not in own_layers(data):
-        record["active"] = colors.active_color_name
-    layer = colors.get(record["layers"].get(name, ""))
-    if layer is None or layer.domain != "POINT":
-        taken = {*data.attributes.keys(), *member.vertex_groups.keys()}
-        names = chain([name], (f"{name}.{number:03}" for number in count(1)))
-        layer = colors.new(
-            next(free for free in names if free not in taken), "FLOAT_COLOR", "POINT"
-        )
-    colors.active_color_name = record["layers"][name] = layer.name
-    store(data, PAINT, record)
-    return layer
+def _own_color(member: Object) -> list[float]:
+    """The colour under our tint, or the present one if the artist has chosen it since."""
+    present, before = list(member.color), stored_summary(member, TINT, color=list)
+    return before["color"] if before and before.get("tint", present) == present else present
 
 
 def _shadings(screen: Any) -> Iterator[Any]:

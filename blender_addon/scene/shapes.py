@@ -15,6 +15,7 @@ from shapecore.surface.mesh import Mesh
 from .arrays import read_faces, read_positions, transformed
 from .choice import Holder, mesh_objects
 from .evaluation import evaluated
+from .layers.mirrors import has_mirror
 from .origins import Origins, recent_origins
 
 
@@ -28,14 +29,16 @@ class Part:
     is_plain: bool  # the modifiers only move vertices, so evaluated and base ones are the same
     base_fingerprint: str
     users: int
+    without: tuple[str, ...] = ()  # the modifiers that `mesh` was evaluated without
 
     @cached_property
     def origins(self) -> Origins:
         if self.is_plain:
             same = np.arange(len(self.mesh.vertices))
-            return Origins(same, same)
+            return Origins(same, same, same)
         if not self.object.data.vertices:
-            return Origins(np.empty(0, np.intp), np.full(len(self.mesh.vertices), -1))
+            none = np.empty(0, np.intp)
+            return Origins(none, np.full(len(self.mesh.vertices), -1), none)
         return recent_origins(self.object, self.base_fingerprint + self.mesh.topology_fingerprint)
 
     @cached_property
@@ -82,6 +85,21 @@ class Shape:
         """For each vertex of `base`, its vertex of `mesh`."""
         return np.concatenate([first + part.origins.vertex_of_base for part, first in self.spans()])
 
+    @cached_property
+    def mirror_image_of_base(self) -> np.ndarray:
+        """Like `vertex_of_base`, but the far side's vertex in a part with a Mirror modifier."""
+        return np.concatenate(
+            [
+                first
+                + (
+                    part.origins.last_copy
+                    if has_mirror(part.object)
+                    else part.origins.vertex_of_base
+                )
+                for part, first in self.spans()
+            ]
+        )
+
     def spans(self) -> Iterator[tuple[Part, int]]:
         """Each part, with the number that its first vertex has in `mesh`."""
         first = 0
@@ -99,7 +117,7 @@ class Shape:
 
 def read_shape(context: Context, holder: Holder) -> Shape:
     """The shape of a mesh, of the meshes under an armature or empty, or of a collection."""
-    parts = tuple(filter(None, (_read_part(context, member) for member in mesh_objects(holder))))
+    parts = tuple(filter(None, (read_part(context, member) for member in mesh_objects(holder))))
     if not parts:
         raise MeshError(f"'{holder.name}' has no faces. Points and edges alone are not a surface.")
     return Shape(holder, holder.name, parts)
@@ -113,8 +131,9 @@ def base_fingerprint(member: Object) -> str:
     return digest.hexdigest()[:32]
 
 
-def _read_part(context: Context, member: Object) -> Part | None:
-    with evaluated(context, member) as result:
+def read_part(context: Context, member: Object, without: tuple[str, ...] = ()) -> Part | None:
+    """The object `without` the modifiers named, or None if it then has no faces."""
+    with evaluated(context, member, without) as result:
         matrix = np.array(result.matrix_world)
         positions = read_positions(result.data)
         corner_vertices, face_sizes = read_faces(result.data)
@@ -128,4 +147,4 @@ def _read_part(context: Context, member: Object) -> Part | None:
     is_plain = len(positions) == len(member.data.vertices) and np.array_equal(
         corner_vertices, read_faces(member.data)[0]
     )
-    return Part(member, mesh, matrix, is_plain, base_fingerprint(member), member.users)
+    return Part(member, mesh, matrix, is_plain, base_fingerprint(member), member.users, without)

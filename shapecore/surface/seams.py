@@ -9,11 +9,11 @@ from shapecore.surface.mesh import Mesh
 SAME_VALUE = 1e-5
 
 
-def wedges(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+def wedges(places: np.ndarray, values: np.ndarray, same: float = SAME_VALUE) -> np.ndarray:
     """(corners,) a number shared by the corners at one place with one value, (corners, d)."""
     # Sorting along a slanted line keeps values together that rounding has moved apart.
     order = np.lexsort((values @ np.sqrt(np.arange(values.shape[1]) + 2.0), places))
-    jumps = np.abs(np.diff(values[order], axis=0)).max(axis=1) > SAME_VALUE * np.ptp(values)
+    jumps = np.abs(np.diff(values[order], axis=0)).max(axis=1) > same * np.ptp(values)
     numbers = np.empty(len(order), np.intp)
     numbers[order] = np.r_[0, np.cumsum(jumps | (np.diff(places[order]) != 0))]
     return numbers

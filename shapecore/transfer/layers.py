@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from shapecore.maps.correspondence import Correspondence, moved
-from shapecore.maps.shared_faces import twin_edges
 from shapecore.progress import Progress, stage
+from shapecore.surface.mesh import Mesh
+from shapecore.transfer.beneath import matched_beneath
 from shapecore.transfer.binding import resting_target
+from shapecore.transfer.marks import transfer_edge_marks, transfer_vertex_marks
+from shapecore.transfer.normals import CarriedNormals, transfer_normals
 from shapecore.transfer.offsets import OffsetTransfer
 from shapecore.transfer.placement import Placement
 from shapecore.transfer.skinning import skin_matrices
@@ -20,6 +23,14 @@ class Attribute:
     domain: str  # "point", "corner", "face" or "edge"
     values: np.ndarray
     kind: str = ""  # the caller's name for its type
+    is_mark: bool = False  # single vertices have it, as with creases, so it is not blended
+    arrived: float = 1.0  # of marks and edges, the share that found a place on the target
+
+
+@dataclass(frozen=True, eq=False)
+class CustomNormals:
+    pose: np.ndarray  # (vertices, 3) that they belong to
+    vectors: np.ndarray  # (corners, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +42,7 @@ class Layers:
     weights: Weights
     attributes: dict[str, Attribute] = field(default_factory=dict)
     offsets: dict[str, np.ndarray] = field(default_factory=dict)  # each (vertices, 3)
+    normals: CustomNormals | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +56,25 @@ class Order:
     limit: int = 0  # the most bones on a vertex, unless 0
     fill_doubtful: bool = True
     bind_to: np.ndarray | None = None  # (source groups, 4, 4) what each bone now does to a point
+    beneath: Mesh | None = None  # what `source` lies on, if `found.source` is a remeshed copy
+    far_side: Correspondence | None = None  # the same target, matched as its mirror image is
 
 
 @dataclass(frozen=True, eq=False)
 class Delivery:
-    """The source's layers on the target. Those on edges arrive only if the match is exact."""
+    """The source's layers on the target."""
 
     layers: Layers
     is_exact: bool
     is_copy: bool  # it has the source's rest shape too, so no shape key is baked into it
     own_offsets: dict[str, np.ndarray]  # the target's, turned into `layers.rest` by binding
     placement: Placement  # how binding moves the target as a whole
+    normals: CarriedNormals | None
+    far_side: Layers | None  # the weights and offsets that the mirror image would need
 
 
 def carry_layers(orders: Sequence[Order], progress: Progress | None = None) -> list[Delivery]:
+    """What each order's target receives. Raises TransferError for values that are not finite."""
     return [
         _deliver(order, stage(progress, number / len(orders), (number + 1) / len(orders)))
         for number, order in enumerate(orders)
@@ -65,6 +82,13 @@ def carry_layers(orders: Sequence[Order], progress: Progress | None = None) -> l
 
 
 def _deliver(order: Order, progress: Progress) -> Delivery:
+    if order.beneath:
+        order = replace(
+            order,
+            found=matched_beneath(order.found, order.beneath),
+            far_side=order.far_side and matched_beneath(order.far_side, order.beneath),
+            beneath=None,
+        )
     found, source, target, fill = order.found, order.source, order.target, order.fill_doubtful
     progress(0, "Carrying weights")
     weights = transfer_weights(
@@ -88,23 +112,30 @@ def _deliver(order: Order, progress: Progress) -> Delivery:
         carry = OffsetTransfer(found.in_pose(source.rest, rest), fill_doubtful=fill)
         offsets, is_copy = _offsets(carry, source.offsets, stage(progress, 0.7)), carry.is_copy
     layers = Layers(rest, target.edges, weights, attributes, offsets)
-    return Delivery(layers, found.exact, is_copy, own_offsets, placement)
+
+    normals = far_side = None
+    if source.normals:
+        normals = transfer_normals(found.in_pose(source.normals.pose, rest), source.normals.vectors)
+    if order.far_side and offsets:
+        keys_alone = replace(source, attributes={}, normals=None)
+        half = Layers(rest, target.edges, target.weights)
+        far_order = Order(order.far_side, keys_alone, half, order.bones, fill_doubtful=fill)
+        far_side = _deliver(far_order, stage(progress, 1)).layers
+    return Delivery(layers, found.exact, is_copy, own_offsets, placement, normals, far_side)
 
 
 def _attributes(order: Order, progress: Progress) -> dict[str, Attribute]:
-    found, carried = order.found, {}
+    found, edges, carried = order.found, order.target.edges, {}
     for number, (name, layer) in enumerate(order.source.attributes.items()):
         progress(number / len(order.source.attributes), "Carrying UVs and attributes")
-        if layer.domain != "edge":
-            fill = order.fill_doubtful and not found.exact
-            values = found.transfer(layer.values, layer.domain, fill_doubtful=fill)  # type: ignore[arg-type]
-        elif found.exact and len(layer.values):
-            rows = twin_edges(order.source.edges, order.target.edges, found.overlay.twin_vertices)
-            values = layer.values[rows]
-            values[rows < 0] = 0
+        if layer.domain == "edge":
+            values, arrived = transfer_edge_marks(found, layer.values, order.source.edges, edges)
+        elif layer.is_mark:
+            values, arrived = transfer_vertex_marks(found, layer.values, edges)
         else:
-            continue
-        carried[name] = replace(layer, values=values)
+            fill, arrived = order.fill_doubtful and not found.exact, 1.0
+            values = found.transfer(layer.values, layer.domain, fill_doubtful=fill)  # type: ignore[arg-type]
+        carried[name] = replace(layer, values=values, arrived=arrived)
     return carried
 
 

@@ -232,8 +232,14 @@ def test_an_untrusted_match_is_applied_only_on_insisting(addon, source, target):
     with pytest.raises(RuntimeError, match="Front and back look alike"):
         transfer()
     assert is_bare(target)
-    assert "Confidence" in target.data.color_attributes
+    overlays = addon("scene.paint").overlays
+    assert list(overlays(bpy.context.scene)) == ["Target"]
+    assert (target.data.color_attributes.keys(), source.data.color_attributes.keys()) == (
+        [],
+        ["Paint"],
+    )
     transfer(insist=True)
+    assert not overlays(bpy.context.scene)
     assert target.data.color_attributes.keys() == ["Paint"]
 
 

@@ -12,7 +12,7 @@ from shapecore.transfer.layers import Attribute
 from shapecore.transfer.mixing import mixed, strength_on
 
 from ..arrays import read_array
-from ..paint import own_layers
+from ..paint_layers import own_layers
 from .receiver import Receiver
 
 
@@ -37,11 +37,16 @@ STORAGE = {
     "INT8": Storage("value", np.int8, 1),
     "QUATERNION": Storage("value", np.float32, 4, is_opaque=True),
 }
-MATERIAL, SEAM = "material_index", "uv_seam"
+MATERIAL, NORMALS, SEAM = "material_index", "custom_normal", "uv_seam"
+# Seams that are no border of a UV island. Those that are go wherever the islands do.
+INNER_SEAM = ".inner_seam"
 # These are the mesh's own shape, or travel with the materials and the UVs.
-NOT_LAYERS = {"position", "rest_position", "custom_normal", MATERIAL, SEAM}
-# A mesh without these is shaded smooth, which is a choice of the artist's like any other.
-SHADING = {"sharp_face", "sharp_edge"}
+NOT_LAYERS = {"position", "rest_position", MATERIAL, NORMALS, SEAM, INNER_SEAM}
+# A mesh without this is shaded smooth, which is a choice of the artist's like any other.
+FLAT = "sharp_face"
+VERTEX_MARKS = {"crease_vert", "bevel_weight_vert"}
+# The artist is told if less than this share of a layer's marks found a place.
+MOST_MARKS = 0.9
 MOST_UV_MAPS = 8
 
 
@@ -56,23 +61,33 @@ def read_edges(data: Any) -> np.ndarray:
     return read_array(data.attributes[".edge_verts"].data, "value", np.int32, 2)
 
 
+def wanted_attributes(data: Any, ours: set[str], options: Any) -> dict[str, Attribute]:
+    """The artist's layers, without values, of the kinds that the options ask for."""
+    layers = {
+        one.name: Attribute(
+            one.domain.lower(), np.empty(0), one.data_type, one.name in VERTEX_MARKS
+        )
+        for one in data.attributes
+        if not one.name.startswith(".") and one.name not in ours | NOT_LAYERS
+    }
+    return {name: layer for name, layer in layers.items() if getattr(options, category(layer))}
+
+
 def read_attributes(
-    data: Any, original: Any, options: Any, notes: list[str]
+    data: Any, mesh: Mesh, ours: set[str], options: Any, notes: list[str]
 ) -> dict[str, Attribute]:
-    """The artist's layers on `data`, of the kinds that the options ask for."""
-    layers, ours = {}, own_layers(original) | NOT_LAYERS
-    for attribute in data.attributes:
-        if attribute.name.startswith(".") or attribute.name in ours:
-            continue
-        blank = Attribute(attribute.domain.lower(), np.empty(0), attribute.data_type)
-        if not getattr(options, category(blank)):
-            continue
+    """The `wanted_attributes` of `data`, whose faces are those of `mesh`, and its seams."""
+    layers = {}
+    for name, blank in wanted_attributes(data, ours, options).items():
         if blank.kind in STORAGE:
-            layers[attribute.name] = replace(blank, values=_read(attribute))
+            layers[name] = replace(blank, values=read_values(data.attributes[name]))
         else:
-            notes.append(f"'{attribute.name}' is of a type that cannot be carried.")
+            notes.append(f"'{name}' is of a type that cannot be carried.")
     if options.uvs and (seams := read_array(data.edges, "use_seam", bool)).any():
+        uvs = layers.get(data.uv_layers.active.name) if data.uv_layers.active else None
+        inner = seams & ~seam_edges(mesh, uvs.values, read_edges(data)) if uvs else seams
         layers[SEAM] = Attribute("edge", seams, "BOOLEAN")
+        layers[INNER_SEAM] = Attribute("edge", inner, "BOOLEAN")
     return layers
 
 
@@ -108,27 +123,40 @@ def write_attributes(
     receiver: Receiver, layers: dict[str, Attribute], active: dict[str, str], is_exact: bool
 ) -> None:
     data, outcome = receiver.object.data, receiver.outcome
-    before = active_names(data)
+    before, may_replace = active_names(data), receiver.options.replace
+    is_unwrapped = bool(data.uv_layers)
     for name, layer in layers.items():
-        is_there, may_replace = name in data.attributes, receiver.options.replace
-        if name in NOT_LAYERS or (
-            name in SHADING and not may_replace and (is_there or not is_exact)
-        ):
+        kind, existing = category(layer), data.attributes.get(name)
+        if name in NOT_LAYERS:
             continue
-        kind = category(layer)
+        if name == FLAT and not may_replace and (existing or not is_exact):
+            if not np.array_equal(layer.values, ~read_array(data.polygons, "use_smooth", bool)):
+                outcome.notes.append(
+                    f"'{receiver.object.name}' kept its own flat and smooth shading, "
+                    "as Replace Existing is off."
+                )
+            continue
+        is_marks = layer.domain == "edge" or layer.is_mark
+        if is_marks and not (existing or layer.values.any()):
+            _note_shortfall(receiver, f"'{name}'", layer)
+            continue
+        is_there = existing and not (is_marks and _is_blank(existing))
         if name in receiver.object.vertex_groups or (is_there and not may_replace):
             outcome.kept[kind].add(name)
         elif obstacle := _obstacle(receiver, name, layer):
             outcome.notes.append(f"'{receiver.object.name}' did not get '{name}': {obstacle}.")
         else:
-            _write(data, name, layer, _share(receiver, layer.domain))
+            _note_shortfall(receiver, f"'{name}'", layer)
+            _write(data, name, layer, share_on(receiver, layer.domain))
             outcome.written[kind].add(name)
-            if kind == "uvs" and name == active["uv"]:
-                _mark_seams(receiver, name, layers.get(SEAM), replaced=is_there)
     _activate(data, {role: before[role] or name for role, name in active.items()})
+    # Seams belong to the layout that is edited.
+    edited = active_names(data)["uv"]
+    if not is_unwrapped or (may_replace and edited == active["uv"] and edited in layers):
+        _mark_seams(receiver, layers, active["uv"], is_exact, replaced=is_unwrapped)
 
 
-def _read(attribute: Any) -> np.ndarray:
+def read_values(attribute: Any) -> np.ndarray:
     storage = STORAGE[attribute.data_type]
     values = read_array(attribute.data, storage.field, storage.dtype, storage.width)
     # Failed unwraps leave NaN in UV maps.
@@ -153,7 +181,7 @@ def _like(model: Attribute, layer: Attribute | None, mesh: Mesh, edge_count: int
     return _blank(model, len(elements.get(model.domain, range(edge_count))))
 
 
-def _share(receiver: Receiver, domain: Any) -> np.ndarray:
+def share_on(receiver: Receiver, domain: Any) -> np.ndarray:
     if domain == "edge":
         return receiver.strength[read_edges(receiver.object.data)].min(axis=1)
     return strength_on(receiver.mesh, receiver.strength, domain)
@@ -178,7 +206,9 @@ def _write(data: Any, name: str, layer: Attribute, share: np.ndarray) -> None:
     if share.min() < 1:
         if not existing and category(layer) == "uvs":
             share = np.ceil(share)  # there is no layout to mix with
-        values = mixed(_read(existing) if existing else _blank(layer, len(values)), values, share)
+        values = mixed(
+            read_values(existing) if existing else _blank(layer, len(values)), values, share
+        )
     if existing and not _fits(existing, layer):
         data.attributes.remove(existing)
     written = data.attributes.get(name) or data.attributes.new(
@@ -188,15 +218,31 @@ def _write(data: Any, name: str, layer: Attribute, share: np.ndarray) -> None:
     written.data.foreach_set(storage.field, values.ravel().view(storage.dtype))
 
 
-def _mark_seams(receiver: Receiver, name: str, marks: Attribute | None, replaced: bool) -> None:
-    """Marks the source's own seams if they came across, or else the borders of the islands."""
+def _is_blank(attribute: Any) -> bool:
+    return attribute.data_type in STORAGE and not read_values(attribute).any()
+
+
+def _note_shortfall(receiver: Receiver, what: str, layer: Attribute) -> None:
+    if layer.arrived < MOST_MARKS:
+        receiver.outcome.notes.append(
+            f"{1 - layer.arrived:.0%} of {what} was not carried: the target has no "
+            f"{'edges' if layer.domain == 'edge' else 'vertices'} in those places."
+        )
+
+
+def _mark_seams(
+    receiver: Receiver, layers: dict[str, Attribute], uvs: str, is_exact: bool, replaced: bool
+) -> None:
+    """Marks a copy's seams as the source has them, and otherwise the islands' borders too."""
     data = receiver.object.data
-    if marks:
-        marked = marks.values
-    else:
-        marked = seam_edges(receiver.mesh, _read(data.attributes[name]), read_edges(data))
     own = read_array(data.edges, "use_seam", bool)
-    seams = np.where(_share(receiver, "edge") > 0, marked if replaced else marked | own, own)
+    marked = np.zeros_like(own)
+    if marks := layers.get(SEAM if is_exact else INNER_SEAM):
+        marked |= marks.values
+        _note_shortfall(receiver, "the seams inside UV islands", marks)
+    if uvs in layers and uvs in data.uv_layers and not (marks and is_exact):
+        marked |= seam_edges(receiver.mesh, read_values(data.attributes[uvs]), read_edges(data))
+    seams = np.where(share_on(receiver, "edge") > 0, marked if replaced else marked | own, own)
     if (seams != own).any():
         data.edges.foreach_set("use_seam", seams)
 

@@ -14,6 +14,9 @@ from shapecore.transfer.weights import Weights, merge_weights
 from .mirrors import has_mirror
 from .receiver import Receiver
 
+# Above this share of vertices, the artist is told that their own weights shut the source's out.
+CROWDED = 0.05
+
 
 @contextmanager
 def editable(data: Any) -> Iterator[Any]:
@@ -58,19 +61,28 @@ def write_groups(
     chosen = chosen.intersection(names)
     if not chosen:
         return
-    groups = member.vertex_groups
+    groups, attributes = member.vertex_groups, member.data.attributes
     own = groups.keys()
     old = read_weights(member.data, len(own))
-    in_use = {own[column] for column in np.flatnonzero(np.bincount(old.indices))}
+    in_use = used_groups(old, own)
+    skin = bones.intersection(names)
+    if skin and skin <= chosen:
+        # The source has no weight on these, and so must the target once its skin is replaced.
+        chosen |= bones & in_use
     kept = {group.name for group in groups if group.lock_weight} | {options.mask}
-    kept |= set(member.data.attributes.keys()) | (set() if options.replace else in_use)
+    if options.replace:
+        kept |= {one.name for one in attributes if one.is_required or receiver.strength.min() < 1}
+    else:
+        kept |= in_use | set(attributes.keys())
     for name in chosen:
         (outcome.kept if name in kept else outcome.written)["vertex_groups"].add(name)
-    written = [name for name in names if name in chosen - kept]
+    written = [name for name in dict.fromkeys(names + own) if name in chosen - kept]
     if not written:
         return
     active = max(groups.active_index, 0)
     for name in written:
+        if name in attributes:
+            attributes.remove(attributes[name])
         if name not in own:
             groups.new(name=name)
     groups.active_index = active
@@ -78,15 +90,31 @@ def write_groups(
     present = groups.keys()
     absent = [name for name in names if name not in present]
     columns = present + absent
+    offered, is_written = renamed(carried, names, columns), np.isin(columns, written)
+    is_bone = np.isin(columns, list(bones))
     merged = merge_weights(
         renamed(old, own, columns),
-        renamed(carried, names, columns),
+        offered,
         np.isin(columns, written + absent),
-        np.isin(columns, list(bones)),
+        is_bone,
         receiver.strength,
         options.limit,
     )
-    _write_weights(member.data, merged, np.isin(columns, written), old)
+    _write_weights(member.data, merged, is_written, old)
+    wanted, got = (
+        receiver.strength * (one @ (is_written & is_bone)) > 0 for one in (offered, merged)
+    )
+    if (share := (wanted & ~got).sum() / max(wanted.sum(), 1)) > CROWDED:
+        holders = ", ".join(f"'{name}'" for name in sorted((in_use & bones) - set(written))[:3])
+        outcome.notes.append(
+            f"The weights that '{member.name}' kept, on {holders}, leave none for the new bones at "
+            f"{share:.0%} of their vertices. Unlock them, and replace all the deforming groups."
+        )
+
+
+def used_groups(weights: Weights, names: list[str]) -> set[str]:
+    """Those that have a vertex."""
+    return {names[column] for column in np.flatnonzero(np.bincount(weights.indices))}
 
 
 def _write_weights(data: Any, weights: Weights, written: np.ndarray, old: Weights) -> None:

@@ -1,7 +1,5 @@
 """Shape keys and their drivers."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,13 +7,17 @@ from bpy.types import Context, Object
 
 from shapecore.transfer.mixing import mixed
 
-from ..arrays import read_array, read_positions
+from ..arrays import read_array, read_faces, read_positions
 from ..evaluation import evaluated, stand_in
+from ..shapes import Part
+from .beneath import REBUILDING
 from .mirrors import pinned
 from .receiver import Receiver
 
 SETTINGS = ("vertex_group", "mute", "interpolation", "lock_shape")
 DRIVEN = ("value", "mute", "slider_min", "slider_max")
+# A key that brings vertices together, so that a Mirror merges them, is read short of that.
+KEY_SHARES = (1, 0.5, 0.05)
 
 
 def shape_keys(member: Any) -> list[Any]:
@@ -50,20 +52,40 @@ def add_key(member: Object, name: str) -> Any:
     return key
 
 
-def key_shapes(
-    context: Context, member: Object, keys: list[Any], refined: bool
-) -> Iterator[np.ndarray]:
-    """The basis and then each of `keys`, unposed; with `refined`, as the modifiers leave them."""
-    basis = read_basis(member)
-    if not refined:
-        yield basis
-        yield from map(read_key, keys)
-        return
-    with _unposed(context, member) as copy:
-        for key in (None, *keys):
-            write_positions(copy.data, pinned(member, basis, read_key(key)) if key else basis)
+def read_offsets(
+    context: Context, part: Part, keys: list[Any], as_base: bool
+) -> tuple[np.ndarray | None, list[np.ndarray | None]]:
+    """The unposed vertices and each key's offsets: of `part.mesh`, or with `as_base` of its base.
+
+    Each is None if the modifiers then make other vertices.
+    """
+    member, basis = part.object, read_basis(part.object)
+    if as_base or part.is_plain:
+        return basis, [read_key(key) - basis for key in keys]
+    shown = [one for one in member.modifiers if one.show_viewport and one.name not in part.without]
+    may_renumber = any(one.type in REBUILDING for one in shown)
+    skins = [one.name for one in shown if one.type == "ARMATURE"]
+    with stand_in(context, member, [*part.without, *skins]) as copy:
+        copy.shape_key_clear()
+
+        def refined(positions: np.ndarray) -> np.ndarray | None:
+            write_positions(copy.data, positions)
             with evaluated(context, copy) as result:
-                yield read_positions(result.data)
+                is_same = len(result.data.vertices) == len(part.mesh.vertices) and (
+                    not may_renumber
+                    or np.array_equal(read_faces(result.data)[0], part.mesh.corner_vertices)
+                )
+                return read_positions(result.data) if is_same else None
+
+        def offsets(key: Any) -> np.ndarray | None:
+            whole = pinned(member, basis, read_key(key)) - basis
+            for share in KEY_SHARES:
+                if (shape := refined(basis + share * whole)) is not None:
+                    return (shape - rest) / share
+            return None
+
+        rest = refined(basis)
+        return rest, [None if rest is None else offsets(key) for key in keys]
 
 
 def write_keys(
@@ -108,16 +130,6 @@ def write_keys(
             key.value = model.value
         if options.drivers and _copy_drivers(model, key):
             outcome.written["drivers"].add(key.name)
-
-
-@contextmanager
-def _unposed(context: Context, member: Object) -> Iterator[Object]:
-    with stand_in(context, member) as copy:
-        copy.shape_key_clear()
-        for modifier in list(copy.modifiers):
-            if modifier.type == "ARMATURE":
-                copy.modifiers.remove(modifier)
-        yield copy
 
 
 def _copy_settings(model: Any, key: Any) -> None:

@@ -11,7 +11,7 @@ from shapecore.transfer.skinning import unskinned
 
 from ..arrays import read_positions, transformed
 from ..evaluation import evaluated, stand_in
-from ..paint import own_layers
+from ..paint_layers import remove_paint
 from ..shapes import Part
 from . import keys
 from .groups import editable
@@ -61,8 +61,7 @@ def add_object(
             result, preserve_all_data_layers=True, depsgraph=context.evaluated_depsgraph_get()
         )
     data.name, matrix = name, unsheared(matrix)
-    for layer in own_layers(part.object.data).intersection(data.attributes.keys()):
-        data.attributes.remove(data.attributes[layer])
+    remove_paint(data, painted=part.object.data)
     keys.write_positions(data, transformed(goal, np.linalg.pinv(matrix)))
     added = bpy.data.objects.new(name, data)
     added.matrix_world = Matrix(matrix.tolist())

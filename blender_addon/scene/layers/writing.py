@@ -1,18 +1,21 @@
 """Writes what the library delivers to a target, object by object."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from shapecore.transfer.layers import Delivery
+from shapecore.transfer.layers import Delivery, Layers
+from shapecore.transfer.mirroring import is_one_sided
 
 from ..arrays import transformed
 from . import keys, rigs
 from .attributes import MATERIAL, write_attributes
 from .groups import write_groups
 from .materials import write_materials
-from .mirrors import pinned
+from .mirrors import has_mirror, pinned
+from .normals import write_normals
 from .outcome import Outcome
 from .receiver import Receiver, take_over_mesh
 from .source import Source
@@ -58,7 +61,9 @@ def _write_layers(
 ) -> None:
     carried, points = delivery.layers, rows["point"]
     # Weights go first: bmesh copies every layer that the mesh has by then.
-    write_groups(receiver, carried.weights[points], source.groups, source.chosen, source.bones)
+    own_bones = rigs.deforming_bones(receiver.object.find_armature())
+    bones = source.bones | (set() if own_bones.isdisjoint(source.groups) else own_bones)
+    write_groups(receiver, carried.weights[points], source.groups, source.chosen, bones)
     layers = {
         name: replace(layer, values=layer.values[rows[layer.domain]])
         for name, layer in carried.attributes.items()
@@ -66,6 +71,30 @@ def _write_layers(
     write_attributes(receiver, layers, source.active, delivery.is_exact)
     if MATERIAL in layers:
         write_materials(receiver, source.slots, layers[MATERIAL].values)
+    if delivery.normals:
+        normals = replace(delivery.normals, vectors=delivery.normals.vectors[rows["corner"]])
+        write_normals(receiver, normals, matrix)
     to_object = np.linalg.pinv(matrix[:3, :3]).T.astype(np.float32)
     offsets = {name: offset[points] @ to_object for name, offset in carried.offsets.items()}
+    if delivery.far_side and has_mirror(receiver.object):
+        for name in _one_sided_keys(source, (carried, delivery.far_side), points):
+            del offsets[name]
+            receiver.outcome.notes.append(
+                f"'{receiver.object.name}' did not get the shape key '{name}', which differs "
+                "between the sides. Apply its Mirror modifier first."
+            )
     keys.write_keys(receiver, offsets, source.key_models(), delivery.is_copy)
+
+
+def _one_sided_keys(source: Source, sides: tuple[Layers, Layers], points: slice) -> Iterator[str]:
+    """The keys that move the two sides differently, by themselves or by their vertex group."""
+
+    def shown(key: Any, side: Layers) -> np.ndarray:
+        offsets = side.offsets[key.name][points]
+        if key.vertex_group not in source.groups:
+            return offsets
+        return offsets * side.weights[points, source.groups.index(key.vertex_group)].toarray()
+
+    for name, key in source.key_models().items():
+        if is_one_sided(*(shown(key, side) for side in sides)):
+            yield name
