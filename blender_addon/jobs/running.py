@@ -11,24 +11,35 @@ from shapecore.errors import ShapeCoreError
 from . import prepared
 
 if TYPE_CHECKING:
-    from .child import Child
+    from shapecore.background import BackgroundCall
+
     from .job import Job
 
 POLL_SECONDS = 0.05
 
-child: Child | None = None
+child: BackgroundCall | None = None
 _timer: Any = None  # wakes the waiting operator
 
 
-def start(job: Job) -> Child:
-    from .child import Child
+def start(job: Job) -> BackgroundCall:
+    from shapecore.background import BackgroundCall
 
     global child, _timer
     if child is not None:
         raise ShapeCoreError("ShapeCore is still busy. Wait for it, or press Esc to cancel.")
-    child = Child(job)
+    child = BackgroundCall(job.work, job.keep, bpy.app.tempdir)
     _timer = bpy.context.window_manager.event_timer_add(POLL_SECONDS, window=bpy.context.window)
     return child
+
+
+def finish() -> Any:
+    """The result of the job that has ended. If the work raised, so does this."""
+    try:
+        return child.result()
+    finally:
+        for ready in child.kept:
+            prepared.keep(ready)
+        stop()
 
 
 def stop(*_handler_arguments: Any) -> None:

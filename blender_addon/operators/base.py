@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Generator
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
 from bpy.props import CollectionProperty, StringProperty
@@ -17,9 +17,6 @@ from ..jobs import prepared, running
 from ..jobs.job import Job, Steps
 from ..scene.choice import Holder, chosen_pair, in_sidebar, require_pair, shown_pair
 from ..scene.evaluation import object_mode
-
-if TYPE_CHECKING:
-    from ..jobs.child import Child
 
 Report = dict[str, Any]
 """What an operator tells scripts: plain values, as JSON holds them."""
@@ -81,7 +78,7 @@ class ShapeCoreOperator(bpy.types.Operator):
         _redraw(context)
         if not child.has_ended() or _is_mesh_tool_running(context):
             return {"PASS_THROUGH"}
-        return self._advance(context, child)
+        return self._advance(context, self._job)
 
     def cancel(self, context: Context) -> None:
         if running.child is getattr(self, "_child", None):
@@ -103,14 +100,14 @@ class ShapeCoreOperator(bpy.types.Operator):
         outcome = self.run(context)
         _last_report = (yield from outcome) if isinstance(outcome, Generator) else outcome
 
-    def _advance(self, context: Context, ended: Child | None) -> set[str]:
+    def _advance(self, context: Context, ended: Job | None) -> set[str]:
         """Runs up to the next job that needs a child process, or to the end."""
         try:
             with object_mode(context) if self.needs_object_mode else nullcontext():
                 job = self._steps.send(_checked_result(ended) if ended else None)
                 while job.is_brief or not self._may_wait:
                     job = self._steps.send(_result_here(job))
-            self._child = running.start(job)
+            self._job, self._child = job, running.start(job)
         except StopIteration:
             _redraw(context, ("UI", "WINDOW"))
             return {"FINISHED"}
@@ -169,13 +166,10 @@ def _result_here(job: Job) -> Any:
     return result
 
 
-def _checked_result(child: Child) -> Any:
-    try:
-        with _naming_the_faulty(child.job):
-            result = child.result()
-    finally:
-        running.stop()
-    for shape in child.job.shapes:
+def _checked_result(job: Job) -> Any:
+    with _naming_the_faulty(job):
+        result = running.finish()
+    for shape in job.shapes:
         if not shape.is_unedited():
             raise ShapeCoreError(
                 f"'{shape.name}' was edited or deleted meanwhile, so nothing was changed. "

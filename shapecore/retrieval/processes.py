@@ -1,12 +1,9 @@
 """Spreading work over this machine's cores.
 
-Describing a small shape is mostly Python, which threads cannot share. multiprocessing would run
-the user's script again in each worker, or fork Blender, so the workers are plain child processes.
+Describing a small shape is mostly Python, which threads cannot share.
 """
 
 import os
-import pickle
-import subprocess
 import sys
 import time
 from collections import deque
@@ -15,6 +12,8 @@ from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
+
+from shapecore.children import Child
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,45 +63,24 @@ class _Worker:
     def __init__(
         self, work: Callable, items: Sequence, waiting: deque[int], returned: SimpleQueue
     ) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {work.__module__}, {__name__} as m; m.serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # a fault shows again when the parent takes the item over
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-        )
+        # It keeps no log: a fault shows again when the parent takes the item over.
+        self._child = Child(OPENBLAS_NUM_THREADS="1")
         self._thread = Thread(target=self._feed, args=(work, items, waiting, returned), daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
-        self._process.kill()
+        self._child.stop()
         self._thread.join()
-        self._process.wait()
 
     def _feed(
         self, work: Callable, items: Sequence, waiting: deque[int], returned: SimpleQueue
     ) -> None:
-        tasks, answers = self._process.stdin, self._process.stdout
-        assert tasks and answers
         # The worker has died or been stopped, or nothing is waiting.
-        with suppress(OSError, EOFError, pickle.UnpicklingError, IndexError), tasks, answers:
-            pickle.load(answers)  # It is ready: no item waits for its imports.
+        with suppress(ChildProcessError, IndexError):
+            self._child.call(callable, work)  # so that no item waits for its imports
             while True:
                 number, results = waiting.popleft(), []
                 try:
-                    pickle.dump((work, items[number]), tasks)
-                    tasks.flush()
-                    results.append(pickle.load(answers))
+                    results.append(self._child.call(work, items[number]))
                 finally:
                     returned.put((number, results))
-
-
-def serve() -> None:
-    """A worker's life. It ends with the parent's pipe, even if the parent was killed."""
-    answer = None
-    with suppress(EOFError):
-        while True:
-            pickle.dump(answer, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-            work, item = pickle.load(sys.stdin.buffer)
-            answer = work(item)

@@ -21,13 +21,17 @@ def start(addon):
     addon("jobs.running").stop()
 
 
-def wait_for(child):
-    while not child.has_ended():
-        time.sleep(0.02)
-    return child.result()
+@pytest.fixture
+def wait_for(addon):
+    def wait(child):
+        while not child.has_ended():
+            time.sleep(0.02)
+        return addon("jobs.running").finish()
+
+    return wait
 
 
-def test_the_result_the_progress_and_the_prepared_mesh_come_back(addon, start):
+def test_the_result_the_progress_and_the_prepared_mesh_come_back(addon, start, wait_for):
     mesh = load_sample("cat_rest")
     ready = as_prepared(mesh)
     child = start(partial(shapecore.prepare, ready), keep=[ready])
@@ -37,7 +41,7 @@ def test_the_result_the_progress_and_the_prepared_mesh_come_back(addon, start):
     np.testing.assert_allclose(returned.surface.points, shapecore.prepare(mesh).surface.points)
 
 
-def test_a_match_and_all_that_it_prepared_survive_the_journey(addon, start):
+def test_a_match_and_all_that_it_prepared_survive_the_journey(addon, start, wait_for):
     meshes = [as_prepared(load_sample(name)) for name in ("cat_rest", "cat_walk")]
     work = partial(match_each, meshes[0], [Request("Cat", meshes[1], candidate=1)])
     ((found, candidate),) = wait_for(start(work, keep=meshes))
@@ -47,12 +51,12 @@ def test_a_match_and_all_that_it_prepared_survive_the_journey(addon, start):
     assert np.abs(found.transfer(found.source.vertices) - expected).mean() < 1e-3
 
 
-def test_a_users_error_is_raised_here(start):
+def test_a_users_error_is_raised_here(start, wait_for):
     with pytest.raises(shapecore.ShapeCoreError, match="Expected a mesh"):
         wait_for(start(partial(shapecore.prepare, "cat")))
 
 
-def test_a_crash_is_reported_with_its_cause(start):
+def test_a_crash_is_reported_with_its_cause(start, wait_for):
     with pytest.raises(shapecore.ShapeCoreError, match="stopped unexpectedly: TypeError"):
         wait_for(start(partial(shapecore.prepare)))
 
@@ -64,5 +68,5 @@ def test_opening_a_file_leaves_no_process_and_no_files(start):
         start(partial(shapecore.prepare, load_sample("cat_walk")))
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     with pytest.raises(ProcessLookupError):
-        os.killpg(child._process.pid, 0)
+        os.killpg(child.process.pid, 0)
     assert not list(Path(bpy.app.tempdir).glob("shapecore-*"))

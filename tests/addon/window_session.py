@@ -8,11 +8,21 @@ import sys
 import threading
 import traceback
 from importlib import import_module
+from pathlib import Path
 
 import bpy
+import gpu
+import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 
-running = import_module("bl_ext.user_default.shapecore.jobs.running")
+from shapecore.samples.export import export_samples
+
+
+def addon(module):
+    return import_module(f"bl_ext.user_default.shapecore.{module}")
+
+
+running = addon("jobs.running")
 SOURCE, TARGET = "Finished Cat", "Bare Cat"
 
 
@@ -75,7 +85,7 @@ def find_button(operator):
 def start_job(place):
     yield from press("LEFTMOUSE", place)
     assert running.child is not None
-    return running.child._process
+    return running.child.process
 
 
 def finish_job():
@@ -93,6 +103,61 @@ def landmarks():
     return [bpy.data.objects[name].data.shapecore_landmarks.keys() for name in (SOURCE, TARGET)]
 
 
+def index_through_the_file_browser():
+    export_samples(folder := Path(bpy.app.tempdir, "creatures"))
+    with within():
+        bpy.ops.shapecore.index_folder("INVOKE_DEFAULT")
+    while len(windows := bpy.context.window_manager.windows) < 2:
+        yield
+    area = windows[1].screen.areas[0]
+    while not area.spaces.active.params:
+        yield
+    area.spaces.active.params.directory = bytes(folder)
+    yield
+    with bpy.context.temp_override(window=windows[1], area=area):
+        bpy.ops.file.execute()
+    while len(bpy.context.window_manager.windows) > 1:
+        yield
+    assert running.child is not None, "the work froze the window"
+    yield from press_in_view("ESC")
+    assert running.child is None
+    assert not list(folder.glob("*.index"))
+
+
+def colors_in_view():
+    """The 3D view's pixels, with all that is drawn over the scene."""
+    pixels = []
+
+    def read():
+        size = region("WINDOW").width, region("WINDOW").height
+        buffer = gpu.state.active_framebuffer_get().read_color(0, 0, *size, 4, 0, "UBYTE")
+        buffer.dimensions = size[0] * size[1] * 4
+        pixels.append(np.array(buffer).reshape(-1, 4)[:, :3].astype(int))
+
+    handle = bpy.types.SpaceView3D.draw_handler_add(read, (), "WINDOW", "POST_PIXEL")
+    region("WINDOW").tag_redraw()
+    while not pixels:
+        yield
+    bpy.types.SpaceView3D.draw_handler_remove(handle, "WINDOW")
+    return pixels[0]
+
+
+def green_pixels():
+    colors = yield from colors_in_view()
+    return (colors[:, 1] > 100 + colors[:, [0, 2]].max(axis=1)).sum()
+
+
+def draw_an_overlay():
+    before = yield from green_pixels()
+    shape = addon("scene.shapes").read_shape(bpy.context, bpy.data.objects[TARGET])
+    addon("scene.paint").overlay(
+        bpy.context, shape, np.tile([0, 1, 0], (len(shape.mesh.vertices), 1))
+    )
+    assert (yield from green_pixels()) > before + 1000
+    addon("scene.paint").clear_paint(bpy.context)
+    assert (yield from green_pixels()) == before
+
+
 def session():
     view().spaces.active.show_region_ui = True
     for _ in range(10):
@@ -107,6 +172,9 @@ def session():
     yield from click_object(SOURCE, shift=True)
     assert set(window().view_layer.objects.selected.keys()) == {SOURCE, TARGET}
     print("done: pick")
+
+    yield from draw_an_overlay()
+    print("done: overlay")
 
     match = yield from find_button("match")
     transfer = yield from find_button("transfer")
@@ -164,6 +232,9 @@ def session():
     assert landmarks() == [[], []]
     print("done: landmarks")
 
+    yield from index_through_the_file_browser()
+    print("done: file browser")
+
     process = yield from start_job(match)
     yield from press_in_view("Z", ctrl=True)
     assert process.poll() is not None
@@ -180,7 +251,7 @@ def session():
 
     with within():
         bpy.ops.shapecore.match("INVOKE_DEFAULT", source=SOURCE, target="Cat Wave")
-    process = running.child._process
+    process = running.child.process
     bpy.ops.wm.read_homefile()
     yield
     assert process.poll() is not None

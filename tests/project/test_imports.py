@@ -11,7 +11,7 @@ ORDER = [
     *("surface", "files", "samples", "spectral", "learning", "maps", "matching"),
     *("transfer", "landmarks", "retrieval", "cli"),
 ]
-FOUNDATIONS = {"errors", "linear", "progress", "threads"}
+FOUNDATIONS = {"background", "children", "errors", "linear", "progress", "threads"}
 BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "blf", "bpy_extras", "blender_addon"}
 
 
