@@ -1,7 +1,9 @@
 """Builds the Blender extension: dist/shapecore-<version>-<platform>.zip for each platform."""
 
 import argparse
+import hashlib
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -58,8 +60,29 @@ def manifest(version: str, platform: str, wheels: Sequence[Path]) -> str:
     return "".join(lines) + (ADDON / "blender_manifest.toml").read_text("utf-8")
 
 
+def project_version() -> str:
+    return tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+
+
+def library_wheel(folder: Path) -> Path:
+    """Blender skips a wheel whose version it has, so this one's ends in a digest of its files."""
+    junk = shutil.ignore_patterns("__pycache__", ".*")
+    package = shutil.copytree(ROOT / "shapecore", folder / "shapecore", ignore=junk)
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, package.rglob("*"))):
+        digest.update(file.relative_to(package).as_posix().encode() + file.read_bytes())
+    for name in ("LICENSE", "README.md"):
+        shutil.copy(ROOT / name, folder)
+    plain = f'version = "{project_version()}'
+    project = (ROOT / "pyproject.toml").read_text("utf-8")
+    project = project.replace(plain, f"{plain}+h{digest.hexdigest()[:8]}", 1)
+    (folder / "pyproject.toml").write_text(project, "utf-8")
+    pip("wheel", folder, "--wheel-dir", folder)
+    return next(folder.glob("*.whl"))
+
+
 def write_extension(platform: str, library: Path, output: Path) -> Path:
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    version = project_version()
     wheels = [library, downloaded_wheel(THREADPOOLCTL)]
     wheels += [downloaded_wheel(SCIPY[py], py, tag) for py, tag in PLATFORMS[platform].items()]
     path = output / f"shapecore-{version}-{platform}.zip"
@@ -76,8 +99,7 @@ def build(platforms: Sequence[str], output: Path) -> list[Path]:
     """Writes one zip for each platform into `output`."""
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        pip("wheel", ROOT, "--wheel-dir", folder)
-        library = next(Path(folder).glob("*.whl"))
+        library = library_wheel(Path(folder))
         return [write_extension(platform, library, output) for platform in platforms]
 
 

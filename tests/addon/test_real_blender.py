@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from runpy import run_path
 
 import pytest
 
@@ -49,6 +50,29 @@ def test_enabling_loads_neither_numpy_nor_scipy(blender):
         "assert not {'numpy', 'scipy'} & set(sys.modules)"
     )
     blender("-b", "--python-exit-code", "1", "--python-expr", check)
+
+
+def test_a_rebuilt_zip_replaces_the_library(blender, extension_zip, project_root, tmp_path):
+    for name in ("shapecore", "blender_addon", "build/wheels"):
+        shutil.copytree(project_root / name, tmp_path / name)
+    for name in ("build_addon.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(project_root / name, tmp_path)
+    with (tmp_path / "shapecore/errors.py").open("a") as errors:
+        errors.write("IS_REBUILT = True")
+    script = run_path(str(tmp_path / "build_addon.py"))
+    (rebuilt,) = script["build"]([script["this_platform"]()], tmp_path)
+    session = (
+        "import bpy, sys\n"
+        f"for path, is_new in ({str(extension_zip)!r}, False), ({str(rebuilt)!r}, True):\n"
+        "    bpy.ops.extensions.package_install_files(filepath=path, repo='user_default')\n"
+        "    bpy.ops.shapecore.add_sample_scene()\n"
+        "    assert hasattr(sys.modules['shapecore.errors'], 'IS_REBUILT') == is_new"
+    )
+    profile = tmp_path / "profile"
+    profile.mkdir()
+    blender(
+        "-b", "--python-exit-code", "1", "--python-expr", session, BLENDER_USER_RESOURCES=profile
+    )
 
 
 def test_the_command_line_prints_only_json_and_says_when_it_fails(blender, tmp_path):
