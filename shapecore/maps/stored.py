@@ -17,7 +17,9 @@ from shapecore.surface.points import ON_EDGE, SurfacePoints, rows_of
 if TYPE_CHECKING:
     from shapecore.maps.correspondence import Correspondence
 
-FORMAT = Format("correspondence", 1)
+FORMAT = Format("correspondence", 2)
+# So many pairs of vertices that lie on each other are kept, to tell one triangle soup from another.
+SEAM_SAMPLES = 200
 
 
 def contents(found: Correspondence) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -34,6 +36,8 @@ def contents(found: Correspondence) -> tuple[dict[str, Any], dict[str, np.ndarra
         "source_vertices": found.source.triangles[found.faces].astype(np.int32),
         "weights": found.barycentric.astype(np.float32),
         "confidence": found.confidence.astype(np.float32),
+        "source_seams": _seams(found.source),
+        "target_seams": _seams(found.target),
     }
     return header, arrays
 
@@ -42,7 +46,14 @@ def read_fields(stored: PathLike | bytes, source: Mesh, target: Mesh) -> dict[st
     """The fields of the Correspondence between these meshes, in the poses that they now have."""
     with FORMAT.open(stored) as archive:
         for role, mesh in (("source", source), ("target", target)):
-            if archive.field(f"{role}_topology", str) != mesh.topology_fingerprint:
+            is_same = archive.field(f"{role}_topology", str) == mesh.topology_fingerprint
+            if is_same and archive.version > 1:
+                seams = archive.array(f"{role}_seams", int, (None, 2), below=len(mesh.vertices))
+                gaps = geometry.length(geometry.edge_vectors(mesh.vertices, seams))
+                is_same = 2 * np.count_nonzero(
+                    gaps > 1e-5 * np.ptp(mesh.vertices, axis=0).max()
+                ) <= len(seams)
+            if not is_same:
                 raise StaleMatchError(
                     f"The {role} has other vertices or faces than when it was matched. Match again."
                 )
@@ -66,6 +77,19 @@ def read_fields(stored: PathLike | bytes, source: Mesh, target: Mesh) -> dict[st
             "reason": archive.field("reason", str),
             "doubtful_vertex": None if doubtful < 0 else doubtful,
         }
+
+
+def _seams(mesh: Mesh) -> np.ndarray:
+    """(pairs, 2) vertices at one place, if most are: its faces then say little of what it is.
+
+    A few may only happen to touch, as lips do, and would part in another pose.
+    """
+    order = np.argsort(mesh.vertices @ np.sqrt([2.0, 3.0, 5.0]))
+    pairs = np.c_[order[:-1], order[1:]]
+    pairs = pairs[~geometry.edge_vectors(mesh.vertices, pairs).any(axis=1)]
+    if 3 * len(pairs) < len(order):
+        pairs = pairs[:0]
+    return pairs[:: len(pairs) // SEAM_SAMPLES + 1].astype(np.int32)
 
 
 def _on_triangles(

@@ -42,7 +42,7 @@ def match(
         side_by_side(lambda ready: ready.surface, {shown, target})
         marks = checked_landmarks(landmarks, shown, target)
         pair = Pair(shown, target, marks, model)
-        found = _best(pair, mirrored, stage(progress, 0.15, 1))
+        found = _best(source, pair, mirrored, stage(progress, 0.15, 1))
     report(1, "Matched")
 
     def finished(one: Correspondence) -> Correspondence:
@@ -51,7 +51,7 @@ def match(
     return replace(finished(found), alternatives=Alternatives(pair, finished))
 
 
-def _best(pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
+def _best(given: PreparedMesh, pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
     source, target = pair.source, pair.target
 
     def searched() -> Correspondence:
@@ -69,12 +69,9 @@ def _best(pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
 
     progress(0, "Comparing the faces")
     rough = cache(searched)
-    vertices = exact.same_vertices(source, target, rough, mirrored)
-    if vertices is not None:
-        found = Correspondence.from_vertices(source.mesh, target.mesh, vertices)
-        if _meets(found, pair):
-            return found
-    return rough()
+    vertices = exact.same_vertices(given, target, rough, mirrored)
+    found = exact.laid_over(source, target, vertices, rough)
+    return found if _meets(found, pair) else rough()
 
 
 def _mirror_image(ready: PreparedMesh) -> PreparedMesh:

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from surface.solids import soup
 from transfer.tubes import bent, posed, shuffled, true_match, tube
 
 from shapecore import Correspondence, Mesh, ShapeCoreError
@@ -109,6 +110,16 @@ def test_an_edit_makes_a_stored_match_stale(found):
         Correspondence.load(found.to_bytes(), found.source, shuffled(found.target)[0])
 
 
+@pytest.mark.parametrize("role", ["source", "target"])
+def test_a_stored_match_of_a_soup_outlives_a_pose_but_fits_no_other_soup(role):
+    mesh = soup(tube())
+    saved = true_match(mesh, mesh).to_bytes()
+    meshes = {"source": mesh, "target": mesh}
+    assert Correspondence.load(saved, **meshes | {role: posed(mesh, bent(mesh.vertices))}).trusted
+    with pytest.raises(StaleMatchError, match=role):
+        Correspondence.load(saved, **meshes | {role: soup(shuffled(tube())[0])})
+
+
 @pytest.mark.parametrize(
     "name, value", [("source_faces", 999), ("source_vertices", -1), ("weights", 7.0)]
 )
@@ -119,9 +130,11 @@ def test_a_stored_match_is_checked(found, name, value):
         Correspondence.load(stored.FORMAT.to_bytes(header, arrays), found.source, found.target)
 
 
-def test_the_first_version_still_opens(project_root):
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_still_opens(project_root, version):
     source, target = tube(4, 2), tube(5, 3)
-    found = Correspondence.load(project_root / "tests/stored/correspondence-1.npz", source, target)
+    path = project_root / f"tests/stored/correspondence-{version}.npz"
+    found = Correspondence.load(path, source, target)
     np.testing.assert_allclose(
         found.transfer(source.vertices[:, 2]), target.vertices[:, 2], atol=0.02
     )
