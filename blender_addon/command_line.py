@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 ALIASES = {"find_similar": ["search"], "train_descriptors": ["train"]}
 VALUE_TYPES = {"STRING": str, "INT": int, "FLOAT": float}

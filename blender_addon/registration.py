@@ -1,65 +1,149 @@
-"""Finds what the modules in operators/ and ui/ define, and registers it with Blender.
-
-Besides its operators, panels, menus, lists and property groups, a module may define
-
-    PROPERTIES = {(bpy.types.Scene, "shapecore_name"): bpy.props.IntProperty()}
-    MENU_ENTRIES = {"VIEW3D_MT_object": draw_function}
-    HANDLERS = {"load_pre": function}
-    register() and unregister(), for anything else
+"""All that the add-on registers with Blender.
 
 These modules load when Blender starts, so they import numpy and scipy only inside functions.
 """
 
-import pkgutil
-from collections.abc import Iterator
 from contextlib import ExitStack
-from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 import bpy
 
-from . import command_line, operators, ui
+from . import command_line
 from .jobs import running
+from .operators import (
+    base,
+    clear_paint,
+    describing,
+    descriptor_paint,
+    descriptor_training,
+    find_similar,
+    index_folder,
+    landmark_editing,
+    landmark_picking,
+    landmark_spreading,
+    landmark_tables,
+    look_alikes,
+    match,
+    retrieval_training,
+    sample_scene,
+    transfer,
+    transfer_options,
+    transfer_shape,
+)
 from .scene import choice, storage
+from .ui import (
+    descriptors,
+    landmark_overlay,
+    landmarks,
+    menus,
+    paint_overlay,
+    progress,
+    search_settings,
+    train,
+)
+from .ui import find_similar as find_similar_panels
+from .ui import match as match_panels
+from .ui import transfer as transfer_panels
+
+CLASSES = (
+    # Property groups, before their users
+    storage.ShapeCoreRecord,
+    choice.ShapeCorePicks,
+    transfer_options.ShapeCoreTransferSettings,
+    landmarks.ShapeCoreLandmark,
+    search_settings.ShapeCoreSearchSettings,
+    search_settings.ShapeCoreHit,
+    search_settings.ShapeCoreHits,
+    # Operators
+    clear_paint.SHAPECORE_OT_clear_paint,
+    descriptor_paint.SHAPECORE_OT_paint_descriptor,
+    descriptor_training.SHAPECORE_OT_train_descriptors,
+    descriptor_training.SHAPECORE_OT_export_descriptors,
+    descriptor_training.SHAPECORE_OT_import_descriptors,
+    descriptor_training.SHAPECORE_OT_remove_descriptors,
+    find_similar.SHAPECORE_OT_find_similar,
+    find_similar.SHAPECORE_OT_select_hits,
+    find_similar.SHAPECORE_OT_color_hits,
+    find_similar.SHAPECORE_OT_import_hit,
+    index_folder.SHAPECORE_OT_index_folder,
+    landmark_editing.SHAPECORE_OT_add_landmark,
+    landmark_editing.SHAPECORE_OT_rename_landmark,
+    landmark_editing.SHAPECORE_OT_remove_landmark,
+    landmark_editing.SHAPECORE_OT_clear_landmarks,
+    landmark_picking.SHAPECORE_OT_pick_landmarks,
+    landmark_spreading.SHAPECORE_OT_suggest_landmarks,
+    landmark_spreading.SHAPECORE_OT_mirror_landmarks,
+    landmark_spreading.SHAPECORE_OT_carry_landmarks,
+    landmark_tables.SHAPECORE_OT_export_landmarks,
+    landmark_tables.SHAPECORE_OT_import_landmarks,
+    look_alikes.SHAPECORE_OT_sort_look_alikes,
+    match.SHAPECORE_OT_match,
+    match.SHAPECORE_OT_next_match,
+    match.SHAPECORE_OT_mirror_match,
+    match.SHAPECORE_OT_paint_match,
+    retrieval_training.SHAPECORE_OT_train_retrieval,
+    retrieval_training.SHAPECORE_OT_export_retrieval,
+    retrieval_training.SHAPECORE_OT_import_retrieval,
+    retrieval_training.SHAPECORE_OT_remove_retrieval,
+    sample_scene.SHAPECORE_OT_add_sample_scene,
+    transfer.SHAPECORE_OT_transfer,
+    transfer_shape.SHAPECORE_OT_transfer_shape,
+    # Lists, menus and panels
+    find_similar_panels.SHAPECORE_UL_hits,
+    find_similar_panels.SHAPECORE_PT_find_similar,
+    landmarks.SHAPECORE_UL_landmarks,
+    landmarks.SHAPECORE_MT_landmarks,
+    landmarks.SHAPECORE_PT_landmarks,
+    match_panels.SHAPECORE_PT_match,
+    menus.SHAPECORE_MT_object,
+    train.SHAPECORE_PT_train,
+    # Panels inside those
+    descriptors.SHAPECORE_PT_train_character,
+    descriptors.SHAPECORE_PT_descriptors,
+    find_similar_panels.SHAPECORE_PT_look_alikes,
+    find_similar_panels.SHAPECORE_PT_train_search,
+    transfer_panels.SHAPECORE_PT_transfer_options,
+    transfer_panels.SHAPECORE_PT_transfer_shape,
+)
+# Each of these defines some of:
+#     PROPERTIES = {(bpy.types.Scene, "shapecore_name"): bpy.props.IntProperty()}
+#     MENU_ENTRIES = {"VIEW3D_MT_object": draw_function}
+#     HANDLERS = {"load_pre": function}
+#     register() and unregister(), for anything else
+MODULES = (
+    storage,
+    choice,
+    running,
+    command_line,
+    base,
+    clear_paint,
+    describing,
+    descriptor_paint,
+    descriptor_training,
+    transfer_options,
+    landmark_overlay,
+    landmarks,
+    menus,
+    paint_overlay,
+    progress,
+    search_settings,
+)
 
 _registered = ExitStack()
 
 
 def register() -> None:
-    modules = [storage, choice, running, command_line, *_modules_in(operators), *_modules_in(ui)]
     with ExitStack() as undo:
-        for cls in sorted((cls for module in modules for cls in _classes_in(module)), key=_turn):
+        for cls in CLASSES:
             bpy.utils.register_class(cls)
             undo.callback(bpy.utils.unregister_class, cls)
-        for module in modules:
+        for module in MODULES:
             _register_extras(module, undo)
         _registered.push(undo.pop_all())
 
 
 def unregister() -> None:
     _registered.close()
-
-
-def _modules_in(package: ModuleType) -> Iterator[ModuleType]:
-    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        yield import_module(found.name)
-
-
-def _classes_in(module: ModuleType) -> Iterator[Any]:
-    """Blender classes defined in `module`. An operator or panel with no label is only a base."""
-    for cls in vars(module).values():
-        if not isinstance(cls, type) or cls.__module__ != module.__name__:
-            continue
-        if issubclass(cls, bpy.types.PropertyGroup | bpy.types.UIList) or hasattr(cls, "bl_label"):
-            yield cls
-
-
-def _turn(cls: type) -> int:
-    """Property groups come before their users, and panels before their children."""
-    if issubclass(cls, bpy.types.PropertyGroup):
-        return 0
-    return 2 if hasattr(cls, "bl_parent_id") else 1
 
 
 def _register_extras(module: ModuleType, undo: ExitStack) -> None:

@@ -9,40 +9,56 @@ __version__ = "0.1.0"
 _MODULES = {
     "Correspondence": "maps.correspondence",
     "DescriptorModel": "landmarks.model",
+    "FileError": "errors",
     "Index": "retrieval.index",
+    "LandmarkError": "errors",
     "Mesh": "surface.mesh",
+    "MeshError": "errors",
+    "OffsetTransfer": "transfer.offsets",
     "PreparedMesh": "spectral.prepared",
     "RetrievalModel": "retrieval.model",
     "ShapeCoreError": "errors",
+    "TransferError": "errors",
     "build_index": "retrieval.index",
     "load_mesh": "files.meshes",
     "match": "matching.match",
     "prepare": "spectral.prepared",
+    "reposed_target": "transfer.shape",
     "save_mesh": "files.meshes",
     "spectrum": "spectral.prepared",
     "train_descriptors": "landmarks.training",
     "train_retrieval": "retrieval.training",
+    "transfer_weights": "transfer.weights",
+    "wrapped_source": "transfer.shape",
 }
 __all__ = [
     "Correspondence",
     "DescriptorModel",
+    "FileError",
     "Index",
+    "LandmarkError",
     "Mesh",
+    "MeshError",
+    "OffsetTransfer",
     "PreparedMesh",
     "RetrievalModel",
     "ShapeCoreError",
+    "TransferError",
     "build_index",
     "load_mesh",
     "match",
     "prepare",
+    "reposed_target",
     "save_mesh",
     "spectrum",
     "train_descriptors",
     "train_retrieval",
+    "transfer_weights",
+    "wrapped_source",
 ]
 
 if TYPE_CHECKING:
-    from shapecore.errors import ShapeCoreError
+    from shapecore.errors import FileError, LandmarkError, MeshError, ShapeCoreError, TransferError
     from shapecore.files.meshes import load_mesh, save_mesh
     from shapecore.landmarks.model import DescriptorModel
     from shapecore.landmarks.training import train_descriptors
@@ -53,6 +69,9 @@ if TYPE_CHECKING:
     from shapecore.retrieval.training import train_retrieval
     from shapecore.spectral.prepared import PreparedMesh, prepare, spectrum
     from shapecore.surface.mesh import Mesh
+    from shapecore.transfer.offsets import OffsetTransfer
+    from shapecore.transfer.shape import reposed_target, wrapped_source
+    from shapecore.transfer.weights import transfer_weights
 else:
 
     def __getattr__(name: str) -> object:

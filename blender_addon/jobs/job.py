@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from shapecore.spectral.prepared import PreparedMesh
+    from shapecore import PreparedMesh
 
     from ..scene.shapes import Shape
 

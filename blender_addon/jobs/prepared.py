@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from shapecore.spectral.prepared import PreparedMesh
-    from shapecore.surface.mesh import Mesh
+    from shapecore import Mesh, PreparedMesh
 
 # More of either saves preparing again, and holds memory for as long as the file is open.
 MOST_MESHES = 12
@@ -17,7 +16,7 @@ _recent: dict[str, PreparedMesh] = {}
 
 def prepared(mesh: Mesh) -> PreparedMesh:
     """`mesh` with whatever earlier jobs computed on it. List it in the job's `keep`."""
-    from shapecore.spectral.prepared import as_prepared
+    from shapecore.addon_api import as_prepared
 
     return _recent.get(mesh.fingerprint) or as_prepared(mesh)
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from . import prepared
 
 if TYPE_CHECKING:
-    from shapecore.background import BackgroundCall
+    from shapecore.addon_api import BackgroundCall
 
     from .job import Job
 
@@ -22,7 +22,7 @@ _timer: Any = None  # wakes the waiting operator
 
 
 def start(job: Job) -> BackgroundCall:
-    from shapecore.background import BackgroundCall
+    from shapecore.addon_api import BackgroundCall
 
     global child, _timer
     if child is not None:

@@ -11,7 +11,7 @@ import bpy
 from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Context, Event
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs import prepared, running
 from ..jobs.job import Job, Steps
@@ -153,7 +153,7 @@ class PairOperator(ShapeCoreOperator):
 
 
 def _naming_the_faulty(job: Job) -> AbstractContextManager[None]:
-    from shapecore.files.error_context import naming_the_faulty
+    from shapecore.addon_api import naming_the_faulty
 
     return naming_the_faulty((f"'{shape.name}'", shape.mesh) for shape in job.shapes)
 

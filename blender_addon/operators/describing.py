@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.types import Context
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.choice import Holder
 
 if TYPE_CHECKING:
-    from shapecore.retrieval.catalogue import Catalogue
-    from shapecore.retrieval.index import Index
+    from shapecore import Index
+    from shapecore.addon_api import Catalogue
 
 # Each shape costs as much as this many vertices, and this many are done before a process starts.
 SHAPE_COST, BRIEF_COST = 15_000, 300_000
@@ -35,8 +35,8 @@ HANDLERS = {"load_pre": _forget}
 
 def described(context: Context, holders: Mapping[str, Holder]) -> Steps[tuple[Index, int]]:
     """An index of the holders that have a surface, and how many had to be described for it."""
-    from shapecore.retrieval.catalogue import Catalogue, catalogue_of
-    from shapecore.retrieval.index import Index
+    from shapecore import Index
+    from shapecore.addon_api import Catalogue, catalogue_of
 
     from ..scene.searchable import MeshReader
 

@@ -56,7 +56,7 @@ class SHAPECORE_OT_paint_descriptor(ObjectOperator):
     number: _number(options={"SKIP_SAVE"})
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.landmarks import descriptor_colors
+        from shapecore.addon_api import descriptor_colors
 
         from ..scene.shapes import read_shape
 

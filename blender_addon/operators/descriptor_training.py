@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty
 from bpy.types import Context
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..jobs.prepared import prepared
@@ -55,7 +55,7 @@ class SHAPECORE_OT_train_descriptors(ShapeCoreOperator):
         return None if context.view_layer.objects.selected else "Select poses, or an animated mesh"
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.landmarks import train_descriptors
+        from shapecore import train_descriptors
 
         from ..scene.animation import animation_poses
         from ..scene.shapes import read_shape
@@ -107,7 +107,7 @@ class SHAPECORE_OT_import_descriptors(FileOperator):
     bl_description = "Keep a saved model of a character in this scene, in place of its own"
 
     def run(self, context: Context) -> Report:
-        from shapecore.landmarks import DescriptorModel
+        from shapecore import DescriptorModel
 
         return keep_model(context, DescriptorModel.load(self.path()))
 

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event
 
-from shapecore.errors import FileError
+from shapecore import FileError
 
 from .base import ShapeCoreOperator
 

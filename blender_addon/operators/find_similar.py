@@ -10,7 +10,7 @@ import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy.types import Context, Object
 
-from shapecore.errors import MeshError, ShapeCoreError
+from shapecore import MeshError, ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.choice import HOLDER_TYPES, Holder, holder_named, mesh_objects
@@ -22,8 +22,8 @@ from .describing import collection_named, described, skipped_report
 if TYPE_CHECKING:
     import numpy as np
 
-    from shapecore.retrieval.index import Hit
-    from shapecore.retrieval.model import RetrievalModel
+    from shapecore import RetrievalModel
+    from shapecore.addon_api import Hit
 
 SAVED_HITS = 50
 # A smaller index is read sooner than a process starts.
@@ -117,7 +117,7 @@ class SHAPECORE_OT_find_similar(ShapeCoreOperator):
         return others
 
     def _saved_search(self, description: np.ndarray, model: RetrievalModel | None) -> Job:
-        from shapecore.retrieval.folder import search_saved
+        from shapecore.addon_api import search_saved
 
         path = Path(bpy.path.abspath(self.index))
         work = partial(search_saved, path, description, self.count or SAVED_HITS, model)

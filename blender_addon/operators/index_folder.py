@@ -7,7 +7,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Event
 
-from shapecore.errors import FileError
+from shapecore import FileError
 
 from ..jobs.job import Job, Steps
 from .base import Report, ShapeCoreOperator
@@ -36,7 +36,7 @@ class SHAPECORE_OT_index_folder(ShapeCoreOperator):
         return {"RUNNING_MODAL"}
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.retrieval.folder import index_folder
+        from shapecore.addon_api import index_folder
 
         if not self.directory:
             raise FileError("Give the folder's path.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Object
 
-from shapecore.errors import LandmarkError
+from shapecore import LandmarkError
 
 from ..scene.choice import Holder, holder_named, mesh_objects
 from ..scene.evaluation import object_mode

@@ -6,7 +6,7 @@ from functools import partial
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Context
 
-from shapecore.errors import LandmarkError
+from shapecore import LandmarkError
 
 from ..jobs.job import Job, Steps
 from ..jobs.prepared import prepared
@@ -26,7 +26,7 @@ class SHAPECORE_OT_suggest_landmarks(ObjectOperator):
     count: IntProperty(name="Count", description="How many to add", default=20, min=1, max=1000)
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.landmarks import suggest_landmarks
+        from shapecore.addon_api import suggest_landmarks
 
         shape = self.editable_shape(context)
         ready = prepared(rest_mesh(shape))
@@ -50,7 +50,7 @@ class SHAPECORE_OT_mirror_landmarks(ObjectOperator):
     )
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.landmarks import mirror_landmarks
+        from shapecore.addon_api import mirror_landmarks
 
         shape = self.editable_shape(context)
         ready, landmarks = prepared(rest_mesh(shape)), shape_landmarks(shape)
@@ -78,7 +78,7 @@ class SHAPECORE_OT_carry_landmarks(PairOperator):
     )
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.landmarks import carry_landmarks
+        from shapecore.addon_api import carry_landmarks
 
         from ..scene.shapes import read_shape
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bpy.types import Context, Object
 
-from shapecore.errors import FileError, LandmarkError
+from shapecore import FileError, LandmarkError
 
 from ..scene.landmark_dots import dots_of, marked_objects
 from ..scene.landmarks import place_landmarks, require_editable, shape_landmarks
@@ -19,7 +19,7 @@ class SHAPECORE_OT_export_landmarks(ExportOperator):
     suggested_name = "landmarks.csv"
 
     def run(self, context: Context) -> Report:
-        from shapecore.files.tables import write_landmarks
+        from shapecore.addon_api import write_landmarks
 
         from ..scene.shapes import read_shape
 
@@ -37,8 +37,7 @@ class SHAPECORE_OT_import_landmarks(FileOperator):
     bl_description = "Read a CSV table of mesh, name and vertex onto the objects of those names"
 
     def run(self, context: Context) -> Report:
-        from shapecore.files.tables import read_landmarks
-        from shapecore.landmarks.poses import require_on_mesh
+        from shapecore.addon_api import read_landmarks, require_on_mesh
 
         from ..scene.shapes import read_shape
 
@@ -63,8 +62,7 @@ class SHAPECORE_OT_import_landmarks(FileOperator):
 
 def _object_for(context: Context, listed: str) -> Object | None:
     """Blender's importers name an object after its file, without folders or ending."""
-    from shapecore.files.meshes import MESH_SUFFIXES
-    from shapecore.files.spreadsheets import folded
+    from shapecore.addon_api import MESH_SUFFIXES, folded
 
     meshes = {member.name: member for member in context.scene.objects if member.type == "MESH"}
     file = Path(listed.replace("\\", "/"))

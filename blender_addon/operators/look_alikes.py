@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Collection, Context, Object
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.hits import objects_by_id
@@ -53,7 +53,7 @@ class SHAPECORE_OT_sort_look_alikes(ShapeCoreOperator):
     move: move_property()
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.retrieval.groups import look_alikes
+        from shapecore.addon_api import look_alikes
 
         from ..scene.searchable import candidates
 

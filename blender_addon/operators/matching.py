@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from bpy.types import Context
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..jobs.prepared import prepared
@@ -33,8 +33,7 @@ def matched(
     Without `wanted`, any stored match that still holds will do. With it, the meshes are matched
     in their present pose, as the variant that it chooses given the stored match's.
     """
-    from shapecore.matching.batch import Request, match_each
-    from shapecore.spectral.prepared import as_prepared
+    from shapecore.addon_api import Request, as_prepared, match_each
 
     from ..scene.landmarks import landmark_pairs
 

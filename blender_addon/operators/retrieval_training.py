@@ -6,7 +6,7 @@ import bpy
 from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Collection, Context, Object
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.retrieval_model import RECORD, keep_model, stored_model

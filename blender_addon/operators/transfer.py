@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bpy.types import Context
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.layers.outcome import Outcome, counted
@@ -18,7 +18,7 @@ from .transfer_options import LayerOptions
 from .transferring import TransferOperator, between_bases, is_brief, keep_after_binding
 
 if TYPE_CHECKING:
-    from shapecore.transfer.layers import Delivery, Order
+    from shapecore.addon_api import Delivery, Order
 
     from ..scene.layers.source import Source
     from ..scene.layers.target import Target
@@ -34,7 +34,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
     )
 
     def run(self, context: Context) -> Steps[Report]:
-        from shapecore.transfer.layers import carry_layers
+        from shapecore.addon_api import carry_layers
 
         from ..scene.layers.source import read_source
         from ..scene.layers.target import read_target
@@ -68,7 +68,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         self, context: Context, source: Source, match: Match, target: Target
     ) -> tuple[Source, Order]:
         """The source as this target needs it, and the library's order."""
-        from shapecore.transfer.layers import Order
+        from shapecore.addon_api import Order
 
         from ..scene.layers.mirrors import has_mirror
         from ..scene.layers.source import read_source

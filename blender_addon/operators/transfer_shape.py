@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bpy.props import EnumProperty
 from bpy.types import Context
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.matches import Match, keep_match
@@ -21,7 +21,7 @@ from .transferring import TransferOperator, between_bases, is_brief
 if TYPE_CHECKING:
     import numpy as np
 
-    from shapecore.transfer.placement import Placement
+    from shapecore.addon_api import Placement
 
 MODES = (
     ("WRAP", "Wrap Source onto Target", "Give the source's topology the target's shape"),
@@ -68,7 +68,7 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
 
     def _reshape(self, context: Context, matches: list[Match]) -> Steps[list[list[Any]]]:
         """The new objects or shape keys of each match."""
-        from shapecore.transfer.shape import reshape_each
+        from shapecore.addon_api import reshape_each
 
         source, targets = matches[0].source, [match.target for match in matches]
         tasks = [(match.found.in_pose(), _usual_placements(match)) for match in matches]
@@ -107,7 +107,7 @@ def _usual_placements(match: Match) -> list[Placement]:
     """The two meshes share their coordinates, as a sculpt and its base do; or they overlap."""
     import numpy as np
 
-    from shapecore.transfer.placement import Placement
+    from shapecore.addon_api import Placement
 
     source, target = match.source.parts[0].matrix, match.target.parts[0].matrix
     return [Placement.from_matrix(target @ np.linalg.pinv(source)), Placement()]
@@ -116,7 +116,7 @@ def _usual_placements(match: Match) -> list[Placement]:
 def _restore_orders(matches: list[Match]) -> list[list[Any]]:
     import numpy as np
 
-    from shapecore.transfer.shape import vertex_order
+    from shapecore.addon_api import vertex_order
 
     from ..scene.layers.reshaping import reorder
 

@@ -14,7 +14,7 @@ from .matching import matched
 from .transfer_options import switch
 
 if TYPE_CHECKING:
-    from shapecore.maps.correspondence import Correspondence
+    from shapecore import Correspondence
 
     from ..scene.shapes import Shape
 
@@ -67,7 +67,7 @@ def between_bases(match: Match) -> Correspondence | None:
     """The match from base mesh to base mesh, if those have the same faces under their modifiers."""
     import numpy as np
 
-    from shapecore.maps.correspondence import Correspondence
+    from shapecore import Correspondence
 
     source, target = match.source, match.target
     if not match.found.exact or not all(part.object.data.polygons for part in source.parts):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 from bpy.types import Context, Object
 
-from shapecore.surface.mesh import Mesh
+from shapecore import Mesh
 
 from .choice import Holder, mesh_objects
 from .shapes import read_shape

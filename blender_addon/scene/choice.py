@@ -12,7 +12,7 @@ import bpy
 from bpy.props import BoolProperty, PointerProperty
 from bpy.types import Collection, Context, Object
 
-from shapecore.errors import MeshError, ShapeCoreError
+from shapecore import MeshError, ShapeCoreError
 
 from .storage import store, stored_summary
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from bpy.types import Context
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from .storage import store, stored_data, stored_summary
 
 if TYPE_CHECKING:
-    from shapecore.landmarks.model import DescriptorModel
+    from shapecore import DescriptorModel
 
 RECORD = "descriptor model"
 
@@ -37,7 +37,7 @@ def model_summary(context: Context) -> dict[str, Any] | None:
 
 
 def stored_model(context: Context) -> DescriptorModel:
-    from shapecore.landmarks.model import DescriptorModel
+    from shapecore import DescriptorModel
 
     data = stored_data(context.scene, RECORD)
     if data is None:

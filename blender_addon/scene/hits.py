@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object
 
-from shapecore.errors import FileError, ShapeCoreError
+from shapecore import FileError, ShapeCoreError
 
 from .choice import mesh_objects
 from .objects import add_mesh, frame_selected, select_only
@@ -46,8 +46,7 @@ def select_hits(context: Context, count: int) -> list[str]:
 def color_hits(context: Context) -> None:
     import numpy as np
 
-    from shapecore.files.colors import to_linear
-    from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
+    from shapecore.addon_api import QUERY_COLOR, similarity_color, to_linear
 
     search, objects = last_search(context), objects_by_id(context)
     colors = {hit.id: similarity_color(hit.similarity) for hit in search.hits}
@@ -68,7 +67,7 @@ def show_hit(context: Context, hit: Any) -> None:
 
 def import_file(context: Context, path: Path) -> list[Object]:
     """With Blender's own importer where it has one, so that materials and rigs come too."""
-    from shapecore.files.meshes import load_mesh
+    from shapecore import load_mesh
 
     mesh = load_mesh(path)  # A missing or damaged file is refused before the scene changes.
     before = set(context.scene.objects)

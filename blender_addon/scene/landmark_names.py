@@ -5,7 +5,7 @@ from itertools import count
 
 from bpy.types import Context, Object
 
-from shapecore.errors import LandmarkError
+from shapecore import LandmarkError
 
 from .landmark_dots import dots_of, marked_objects
 

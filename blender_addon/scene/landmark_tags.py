@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from shapecore.errors import FileError
+from shapecore import FileError
 
 VERSION = 1
 # Further layers, numbered, hold landmarks that share a vertex.

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.types import Object
 
-from shapecore.errors import LandmarkError
+from shapecore import LandmarkError
 
 from .evaluation import evaluated
 from .landmark_tags import Spot, original_among, read_spots, tagged_vertices, write_spots
 
 if TYPE_CHECKING:
-    from shapecore.surface.mesh import Mesh
+    from shapecore import Mesh
 
     from .shapes import Part, Shape
 
@@ -30,7 +30,7 @@ def shape_landmarks(shape: Shape) -> dict[str, int]:
 
 def landmark_pairs(source: Shape, target: Shape) -> dict[str, tuple[int, int]]:
     """The names that both have, with their vertices."""
-    from shapecore.landmarks.poses import named_pairs
+    from shapecore.addon_api import named_pairs
 
     return named_pairs(shape_landmarks(source), shape_landmarks(target))
 
@@ -93,7 +93,7 @@ def rest_mesh(shape: Shape) -> Mesh:
     import numpy as np
     from mathutils import Matrix
 
-    from shapecore.surface.mesh import Mesh
+    from shapecore import Mesh
 
     from .arrays import read_positions, transformed
 

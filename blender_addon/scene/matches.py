@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.types import Context
 
-from shapecore.errors import FileError
+from shapecore import FileError
 
 from .choice import Holder, remember_pair
 from .paint import overlay, paint
 from .storage import store, stored_data, stored_summary, update_summary
 
 if TYPE_CHECKING:
-    from shapecore.maps.correspondence import Correspondence
+    from shapecore import Correspondence
 
     from .shapes import Shape
 
@@ -98,7 +98,7 @@ def keep_match(context: Context, match: Match) -> None:
 
 def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -> Match | None:
     """The match kept on the target, unless the meshes, landmarks or model have changed since."""
-    from shapecore.maps.correspondence import Correspondence
+    from shapecore import Correspondence
 
     summary = stored_summary(target.holder, RECORD, **FIELDS) or {}
     if (summary.get("meshes"), summary.get("guidance")) != (_meshes(source, target), guidance):
@@ -134,7 +134,7 @@ def looks_stale(summary: dict[str, Any]) -> bool:
 
 def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
     """Keeps the match and paints it in one of PAINTS. "AUTO" shows the doubt, if there is any."""
-    from shapecore.transfer.colors import correspondence_colors, doubt_colors
+    from shapecore.addon_api import correspondence_colors, doubt_colors
 
     keep_match(context, match)
     colors = correspondence_colors(match.found, pattern=style == "PATTERN")
@@ -150,7 +150,7 @@ def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
 
 def show_doubt(context: Context, match: Match) -> None:
     """Keeps the match, and draws its doubt over the target, whose mesh stays as it is."""
-    from shapecore.transfer.colors import doubt_colors
+    from shapecore.addon_api import doubt_colors
 
     keep_match(context, match)
     overlay(context, match.target, doubt_colors(match.found))
@@ -158,8 +158,7 @@ def show_doubt(context: Context, match: Match) -> None:
 
 def _hands(*shapes: Shape) -> list[tuple[int, int]]:
     """The handedness of each part's surface, which is 0 if it is flat, and of its transform."""
-    from shapecore.linear import determinants
-    from shapecore.transfer.mirroring import handedness
+    from shapecore.addon_api import determinants, handedness
 
     return [
         (handedness(part.mesh), -1 if determinants(part.matrix[:3, :3]) < 0 else 1)

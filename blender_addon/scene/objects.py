@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Collection, Context, Object
 
 if TYPE_CHECKING:
-    from shapecore.surface.mesh import Mesh
+    from shapecore import Mesh
 
 
 def add_mesh(name: str, mesh: Mesh, collection: Collection) -> Any:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from bpy.types import Context
 
-from shapecore.errors import ShapeCoreError
+from shapecore import ShapeCoreError
 
 from .storage import store, stored_data
 
 if TYPE_CHECKING:
-    from shapecore.retrieval.model import RetrievalModel
+    from shapecore import RetrievalModel
 
 RECORD = "retrieval model"
 
@@ -25,7 +25,7 @@ def keep_model(context: Context, model: RetrievalModel) -> dict[str, Any]:
 
 
 def stored_model(context: Context) -> RetrievalModel:
-    from shapecore.retrieval.model import RetrievalModel
+    from shapecore import RetrievalModel
 
     data = stored_data(context.scene, RECORD)
     if data is None:

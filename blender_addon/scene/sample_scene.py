@@ -6,9 +6,16 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Context, Object
 
-from shapecore.samples import KINDS, POSES, Sample, load_sample, load_sample_with_truth
-from shapecore.surface import geometry
-from shapecore.surface.mesh import Mesh
+from shapecore import Mesh
+from shapecore.addon_api import (
+    KINDS,
+    POSES,
+    Sample,
+    length,
+    load_sample,
+    load_sample_with_truth,
+    vertex_normals,
+)
 
 from .objects import add_mesh, select_only
 
@@ -79,7 +86,7 @@ def _unwrap(context: Context, body: Object) -> None:
 def _add_fur(body: Any, mesh: Mesh) -> None:
     """Tabby stripes and a pale belly, as a colour attribute and a material that shows it."""
     _, along, up = (mesh.vertices / np.ptp(mesh.vertices, axis=0).max()).T
-    facing_up = geometry.vertex_normals(mesh.vertices, mesh.triangles)[:, 2]
+    facing_up = vertex_normals(mesh.vertices, mesh.triangles)[:, 2]
     stripes = np.clip(2 * np.sin(55 * along + 25 * up), 0, 1)[:, None]
     underside = np.clip(-2.5 * facing_up - 0.5, 0, 1)[:, None]
     colors = (FUR + stripes * (STRIPE - FUR)) * (1 - underside) + BELLY * underside
@@ -103,8 +110,8 @@ def _add_fur(body: Any, mesh: Mesh) -> None:
 def _add_shape_key(body: Any, mesh: Mesh) -> None:
     size = np.ptp(mesh.vertices, axis=0).max()
     from_middle = mesh.vertices - np.median(mesh.vertices, axis=0)
-    swelling = 0.06 * size * np.exp(-((geometry.length(from_middle) / (0.2 * size)) ** 2))
-    normals = geometry.vertex_normals(mesh.vertices, mesh.triangles)
+    swelling = 0.06 * size * np.exp(-((length(from_middle) / (0.2 * size)) ** 2))
+    normals = vertex_normals(mesh.vertices, mesh.triangles)
     body.shape_key_add(name="Basis")
     key = body.shape_key_add(name="Well Fed")
     key.data.foreach_set("co", (mesh.vertices + swelling[:, None] * normals).ravel())

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Context, Object
 
-from shapecore.errors import MeshError
-from shapecore.surface.mesh import Mesh
+from shapecore import Mesh, MeshError
 
 from .arrays import read_faces, read_positions
 from .choice import Holder

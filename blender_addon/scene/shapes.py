@@ -9,8 +9,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, Object
 
-from shapecore.errors import MeshError
-from shapecore.surface.mesh import Mesh
+from shapecore import Mesh, MeshError
 
 from .arrays import read_faces, read_positions, transformed
 from .choice import Holder, mesh_objects

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
-from shapecore.errors import FileError
+from shapecore import FileError
 
 VERSION = 1
 

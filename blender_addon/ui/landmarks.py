@@ -7,7 +7,7 @@ import bpy
 from bpy.props import CollectionProperty, FloatVectorProperty, IntProperty, StringProperty
 from bpy.types import Context, Object, UILayout
 
-from shapecore.errors import LandmarkError
+from shapecore import LandmarkError
 
 from ..scene.choice import shown_pair
 from ..scene.landmark_dots import dots_of, marked_objects

@@ -49,6 +49,23 @@ def test_disabling_leaves_nothing_and_enabling_brings_all_back():
     assert sorted(traces()) == enabled
 
 
+def test_all_that_is_defined_is_listed_for_registration(addon):
+    folder, registration = Path(sys.modules[PACKAGE].__file__).parent, addon("registration")
+    for path in folder.rglob("[a-z]*.py"):
+        module = addon(".".join(path.relative_to(folder).with_suffix("").parts))
+        names = vars(module)
+        if module is not registration and {"PROPERTIES", "MENU_ENTRIES", "HANDLERS", "register"} & {
+            *names
+        }:
+            assert module in registration.MODULES
+        for one in names.values():
+            is_group = isinstance(one, type) and issubclass(
+                one, bpy.types.PropertyGroup | bpy.types.UIList
+            )
+            if (is_group or hasattr(one, "bl_label")) and one.__module__ == module.__name__:
+                assert one in registration.CLASSES
+
+
 def test_every_operator_has_a_tooltip_and_every_button_an_operator():
     operators = dir(bpy.ops.shapecore)
     for name in operators:

@@ -15,13 +15,16 @@ FOUNDATIONS = {"background", "children", "errors", "linear", "progress", "thread
 BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "blf", "bpy_extras", "blender_addon"}
 
 
+def names_imported_by(node):
+    if isinstance(node, ast.ImportFrom):
+        return [f"{node.module}.{alias.name}" for alias in node.names]
+    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
 def imported_names(path):
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        assert not getattr(node, "level", 0), f"{path} has a relative import"
+        yield from names_imported_by(node)
 
 
 def packages_loaded_by(code):
@@ -49,6 +52,21 @@ def test_a_folder_imports_only_from_earlier_ones(project_root, folder):
     assert wrong == []
 
 
+def test_the_add_on_uses_the_public_names_and_one_module_for_the_rest(project_root):
+    used = {
+        name
+        for path in (project_root / "blender_addon").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if not getattr(node, "level", 0)
+        for name in names_imported_by(node)
+        if name.partition(".")[0] == "shapecore"
+    }
+    passed_on = imported_names(project_root / "shapecore/addon_api.py")
+    assert used - {f"shapecore.{name}" for name in shapecore.__all__} == {
+        f"shapecore.addon_api.{name.rpartition('.')[2]}" for name in passed_on
+    }
+
+
 def test_the_library_never_imports_blender(project_root):
     for path in (project_root / "shapecore").rglob("*.py"):
         assert not BLENDER & {name.partition(".")[0] for name in imported_names(path)}, path
@@ -64,7 +82,7 @@ def test_starting_up_loads_nothing_heavy(code):
 
 
 def test_the_public_names_need_only_what_the_add_on_bundles():
-    loaded = packages_loaded_by("from shapecore import *")
+    loaded = packages_loaded_by("from shapecore import *; import shapecore.addon_api")
     assert "scipy" in loaded
     assert not loaded & {"matplotlib", "tqdm", "distributed", "trimesh", "sklearn", "PIL"}
 

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shapecore.surface.mesh import Mesh
-from shapecore.surface.seams import seam_edges
-from shapecore.transfer.layers import Attribute
-from shapecore.transfer.mixing import mixed, strength_on
+from shapecore import Mesh
+from shapecore.addon_api import Attribute, mixed, seam_edges, strength_on
 
 from ..arrays import read_array
 from ..paint_layers import own_layers

@@ -6,7 +6,7 @@ from typing import Any
 
 from bpy.types import Context
 
-from shapecore.transfer.beneath import lies_on
+from shapecore.addon_api import lies_on
 
 from ..shapes import Part, Shape, read_part
 

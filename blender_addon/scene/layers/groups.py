@@ -9,7 +9,7 @@ import bmesh
 import numpy as np
 from bpy.utils import flip_name
 
-from shapecore.transfer.weights import Weights, merge_weights
+from shapecore.addon_api import Weights, merge_weights
 
 from .mirrors import has_mirror
 from .receiver import Receiver

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Context, Object
 
-from shapecore.transfer.mixing import mixed
+from shapecore.addon_api import mixed
 
 from ..arrays import read_array, read_faces, read_positions
 from ..evaluation import evaluated, stand_in

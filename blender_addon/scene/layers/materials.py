@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Material
 
-from shapecore.transfer.mixing import strength_on
+from shapecore.addon_api import strength_on
 
 from ..arrays import read_array
 from .attributes import MATERIAL

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from shapecore.transfer.mixing import mixed
-from shapecore.transfer.normals import CarriedNormals, turned_normals
+from shapecore.addon_api import CarriedNormals, mixed, turned_normals
 
 from ..arrays import read_array
 from .attributes import NORMALS, share_on

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shapecore.surface.mesh import Mesh
+from shapecore import Mesh
 
 from .outcome import Outcome
 

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Context, Object
 from mathutils import Matrix
 
-from shapecore.transfer.skinning import unskinned
+from shapecore.addon_api import unskinned
 
 from ..arrays import read_positions, transformed
 from ..evaluation import evaluated, stand_in

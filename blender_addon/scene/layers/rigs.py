@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Context, Object
 from mathutils import Matrix
 
-from shapecore.errors import TransferError
-from shapecore.transfer.skinning import skin_matrices
+from shapecore import TransferError
+from shapecore.addon_api import skin_matrices
 
 from ..choice import BOUND
 from ..shapes import Shape

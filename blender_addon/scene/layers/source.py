@@ -10,11 +10,8 @@ import numpy as np
 import scipy.sparse
 from bpy.types import Context, Object
 
-from shapecore.errors import TransferError
-from shapecore.surface.mesh import Mesh
-from shapecore.transfer.layers import Attribute, CustomNormals, Layers
-from shapecore.transfer.normals import turned_normals
-from shapecore.transfer.weights import Weights
+from shapecore import Mesh, TransferError
+from shapecore.addon_api import Attribute, CustomNormals, Layers, Weights, turned_normals
 
 from ..arrays import read_positions, transformed
 from ..evaluation import evaluated

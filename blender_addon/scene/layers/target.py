@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shapecore.errors import TransferError
-from shapecore.transfer.layers import Layers
-from shapecore.transfer.weights import Weights
+from shapecore import TransferError
+from shapecore.addon_api import Layers, Weights
 
 from ..arrays import read_array, transformed
 from ..shapes import Part, Shape

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shapecore.transfer.layers import Delivery, Layers
-from shapecore.transfer.mirroring import is_one_sided
+from shapecore.addon_api import Delivery, Layers, is_one_sided
 
 from ..arrays import transformed
 from . import keys, rigs

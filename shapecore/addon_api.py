@@ -1,0 +1,46 @@
+"""All that the Blender add-on takes from the library, beyond the public names of `shapecore`.
+
+The two are released together, so this list changes freely. It loads numpy and scipy.
+"""
+
+from shapecore.background import BackgroundCall
+from shapecore.files.colors import to_linear
+from shapecore.files.error_context import naming_the_faulty
+from shapecore.files.meshes import MESH_SUFFIXES
+from shapecore.files.spreadsheets import folded
+from shapecore.files.tables import read_landmarks, write_landmarks
+from shapecore.landmarks import (
+    carry_landmarks,
+    descriptor_colors,
+    mirror_landmarks,
+    suggest_landmarks,
+)
+from shapecore.landmarks.poses import named_pairs, require_on_mesh
+from shapecore.linear import determinants
+from shapecore.matching.batch import Request, match_each
+from shapecore.retrieval.catalogue import Catalogue, catalogue_of
+from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
+from shapecore.retrieval.folder import index_folder, search_saved
+from shapecore.retrieval.groups import look_alikes
+from shapecore.retrieval.index import Hit
+from shapecore.samples import KINDS, POSES, Sample, load_sample, load_sample_with_truth
+from shapecore.spectral.prepared import as_prepared
+from shapecore.surface.geometry import length, vertex_normals
+from shapecore.surface.seams import seam_edges
+from shapecore.transfer.beneath import lies_on
+from shapecore.transfer.colors import correspondence_colors, doubt_colors
+from shapecore.transfer.layers import (
+    Attribute,
+    CustomNormals,
+    Delivery,
+    Layers,
+    Order,
+    carry_layers,
+)
+from shapecore.transfer.mirroring import handedness, is_one_sided
+from shapecore.transfer.mixing import mixed, strength_on
+from shapecore.transfer.normals import CarriedNormals, turned_normals
+from shapecore.transfer.placement import Placement
+from shapecore.transfer.shape import reshape_each, vertex_order
+from shapecore.transfer.skinning import skin_matrices, unskinned
+from shapecore.transfer.weights import Weights, merge_weights
