@@ -17,9 +17,11 @@ _MODULES = {
     "OffsetTransfer": "transfer.offsets",
     "PreparedMesh": "spectral.prepared",
     "RetrievalModel": "retrieval.model",
+    "Rig": "rigging.rig",
     "ShapeCoreError": "errors",
     "TransferError": "errors",
     "build_index": "retrieval.index",
+    "fit_rig": "rigging.fitting",
     "load_mesh": "files.meshes",
     "match": "matching.match",
     "prepare": "spectral.prepared",
@@ -42,9 +44,11 @@ __all__ = [
     "OffsetTransfer",
     "PreparedMesh",
     "RetrievalModel",
+    "Rig",
     "ShapeCoreError",
     "TransferError",
     "build_index",
+    "fit_rig",
     "load_mesh",
     "match",
     "prepare",
@@ -67,6 +71,8 @@ if TYPE_CHECKING:
     from shapecore.retrieval.index import Index, build_index
     from shapecore.retrieval.model import RetrievalModel
     from shapecore.retrieval.training import train_retrieval
+    from shapecore.rigging.fitting import fit_rig
+    from shapecore.rigging.rig import Rig
     from shapecore.spectral.prepared import PreparedMesh, prepare, spectrum
     from shapecore.surface.mesh import Mesh
     from shapecore.transfer.offsets import OffsetTransfer

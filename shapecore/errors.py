@@ -23,3 +23,7 @@ class TransferError(ShapeCoreError):
 
 class StaleMatchError(ShapeCoreError):
     """A mesh has been edited since it was matched."""
+
+
+class RigError(ShapeCoreError):
+    """A rig is malformed, or does not belong to its mesh."""

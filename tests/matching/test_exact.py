@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import fast_simplification
 import numpy as np
 import pytest
 import trimesh
@@ -24,7 +23,7 @@ def bent(one):
 
 def simplified(mesh, count):
     arrays = mesh.vertices.copy(), mesh.triangles.copy()
-    return Mesh(*fast_simplification.simplify(*arrays, target_count=count))
+    return Mesh(*pytest.importorskip("fast_simplification").simplify(*arrays, target_count=count))
 
 
 def closest_points(mesh, queries):

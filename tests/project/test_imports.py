@@ -9,7 +9,7 @@ import shapecore
 # A folder imports only from those before it.
 ORDER = [
     *("surface", "files", "samples", "spectral", "learning", "maps", "matching"),
-    *("transfer", "landmarks", "retrieval", "cli"),
+    *("transfer", "rigging", "landmarks", "retrieval", "cli"),
 ]
 FOUNDATIONS = {"background", "children", "errors", "linear", "progress", "threads"}
 BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "blf", "bpy_extras", "blender_addon"}

@@ -1,0 +1,1 @@
+"""Rigs: fitting one character's skeleton and weights to another, and playing its motion there."""

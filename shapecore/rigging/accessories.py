@@ -1,0 +1,97 @@
+"""Loose parts that do not bend: hats, swords, buckles and eyeballs."""
+
+import numpy as np
+import scipy.sparse
+from scipy.spatial import KDTree
+
+from shapecore.rigging.rig import Rig
+from shapecore.rigging.skin import Skin
+from shapecore.surface import geometry
+from shapecore.surface.orientation import SOLID_VOLUME
+from shapecore.transfer.weights import Weights
+
+# A part surrounds a bone if it fills this share of the view from the bone's middle.
+SURROUNDING = 0.45
+# A sheet is rigid if one bone has this share of it already. Otherwise it is cloth or hair.
+DOMINANT = 0.9
+# At unit area: a part with a smaller radius is a button, and goes with the skin under it.
+BUTTON = 0.012
+# At unit area: what is this near to a part's closest neighbour also holds it.
+CONTACT = 0.01
+
+
+def with_rigid_parts(skin: Skin, rig: Rig, is_own: np.ndarray) -> Weights:
+    """The skin's weights, with one set for all points of each rigid part.
+
+    `is_own` marks the points that were matched to a small loose part of the template, as an
+    eyeball is. Such a part keeps its bone, and any other takes the bone of what holds it.
+    """
+    surface, parts = skin.surface, skin.surface.parts
+    count, areas = parts.max() + 1, surface.areas + 1e-30
+    if count == 1:
+        return skin.weights
+    totals = np.bincount(parts, areas)
+    means = _by_part(parts, areas) @ skin.weights
+    centres = _by_part(parts, areas) @ surface.points
+    offsets = surface.points - centres[parts]
+    is_button = _by_part(parts, areas) @ geometry.length(offsets) < BUTTON
+    first = surface.triangles[:, 0]
+    volumes = np.bincount(parts[first], geometry.dot(offsets[first], surface.area_vectors), count)
+    openings = geometry.length(geometry.sum_by(parts[first], surface.area_vectors, count))
+    is_solid = (np.abs(volumes) / 3 > SOLID_VOLUME * totals**1.5) & (openings < 0.25 * totals)
+    is_dominated = means.max(axis=1).toarray().ravel() > DOMINANT
+    inner = _surrounded_bones(skin, rig, means, np.flatnonzero(~is_button & (totals > 1e-3)))
+    is_rigid = is_button | is_solid | is_dominated
+    is_rigid[[part for part, bones in inner.items() if len(bones) > 1]] = False
+    is_rigid[totals.argmax()] &= len(inner.get(int(totals.argmax()), ())) == 1
+    if not is_rigid.any():
+        return skin.weights
+
+    held = means.toarray()
+    is_held = is_rigid & (_by_part(parts, areas) @ is_own < 0.5)
+    is_held[[part for part, bones in inner.items() if len(bones)]] = False
+    holders, asking = np.flatnonzero(~is_held[parts]), np.flatnonzero(is_held[parts])
+    if len(holders) and len(asking):
+        tree = KDTree(surface.points[holders], balanced_tree=False)
+        gaps, near = tree.query(surface.points[asking])
+        least = np.full(count, np.inf)
+        np.minimum.at(least, parts[asking], gaps)
+        closeness = np.exp(-(gaps - least[parts[asking]]) / CONTACT) * areas[asking] + 1e-300
+        touched = _by_part(parts[asking], closeness, count) @ skin.weights[holders[near]]
+        held[is_held] = touched[is_held].toarray()
+    # A sword is held by several fingers, and so by the hand that they all belong to.
+    holds_most = (Weights(held) @ rig.lineage.astype(float) > 0.5) & rig.is_skinned
+    bones = np.where(holds_most, rig.lineage.sum(axis=1), 0).argmax(axis=1)
+    bones = np.where(holds_most.any(axis=1), bones, held.argmax(axis=1))
+    for part, own in inner.items():
+        bones[part] = own[0] if len(own) else bones[part]
+    held[~is_button] = np.eye(len(rig.names))[bones[~is_button]]
+    rows = np.where(is_rigid[parts], len(parts) + parts, np.arange(len(parts)))
+    return scipy.sparse.vstack([skin.weights, Weights(held)], format="csr")[rows]
+
+
+def _by_part(parts: np.ndarray, shares: np.ndarray, count: int | None = None) -> Weights:
+    """(parts, points) what takes the mean over each part."""
+    shape = count or parts.max() + 1, len(parts)
+    return Weights(
+        (shares / np.bincount(parts, shares)[parts], (parts, np.arange(shape[1]))), shape
+    )
+
+
+def _surrounded_bones(
+    skin: Skin, rig: Rig, means: Weights, parts: np.ndarray
+) -> dict[int, np.ndarray]:
+    """For each of `parts`, the bones with weight on it that it goes round."""
+    surface, found = skin.surface, {}
+    middles = ((rig.heads + rig.tails) / 2 - surface.centre) / surface.scale
+    owners = surface.parts[surface.triangles[:, 0]]
+    for part in parts:
+        bones = means[part].indices[means[part].data > 0.01]
+        corners = surface.points[surface.triangles[owners == part]]
+        a, b, c = geometry.unit(corners.transpose(1, 0, 2)[:, None] - middles[bones, None])
+        # Van Oosterom and Strackee's solid angle. Thick cloth shows as much front as back.
+        cosines = 1 + geometry.dot(a, b) + geometry.dot(b, c) + geometry.dot(c, a)
+        angles = np.arctan2(geometry.dot(a, geometry.cross(b, c)), cosines) / (2 * np.pi)
+        filled = np.maximum(angles.clip(0).sum(axis=1), -angles.clip(max=0).sum(axis=1))
+        found[int(part)] = bones[filled > SURROUNDING]
+    return found

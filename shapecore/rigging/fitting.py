@@ -1,0 +1,58 @@
+"""A rig for the target of a match, made from the source's."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from shapecore.maps.correspondence import Correspondence
+from shapecore.progress import Progress, stage
+from shapecore.rigging.accessories import with_rigid_parts
+from shapecore.rigging.following import Follower
+from shapecore.rigging.joints import Template, placed_joints, straightened
+from shapecore.rigging.mirror import shared_mirror
+from shapecore.rigging.rig import Rig
+from shapecore.rigging.skin import Skin
+from shapecore.rigging.weighting import bone_distances, fitted_weights
+from shapecore.threads import one_blas_thread
+from shapecore.transfer.weights import transfer_weights
+
+# A loose part of the template with less than this share of its area is an accessory.
+SMALL_PART = 0.02
+
+
+def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -> Rig:
+    """The source's `rig`, fitted to the target of `found` as that stands.
+
+    Every bone comes along, with or without skin. The weights sum to 1 on every vertex. Raises
+    RigError if `rig` is not the source's.
+    """
+    rig.require_for(found.source)
+    report, overlay = stage(progress), found.overlay
+    with one_blas_thread():
+        report(0, "Placing the joints")
+        theirs = overlay.source_surface
+        template = Template(rig, Skin.of(theirs, rig.weights))
+        skin = Skin.of(overlay.target_surface, transfer_weights(found, rig.weights))
+
+        def carried(values: np.ndarray) -> np.ndarray:
+            """From the source's welded points to the target's."""
+            points = overlay.vertices[overlay.leaders]
+            return points.read(theirs.point_of_vertex[found.source.triangles], values)
+
+        joints = placed_joints(template, skin, carried(template.skin.points), Follower(found))
+        mirror = shared_mirror(template, joints, skin)
+        joints = straightened(template, mirror.evened(joints) if mirror else joints)
+        heads, tails = joints[template.ends.T]
+        fitted = Rig(rig.names, rig.parents, heads, tails, skin.weights)
+
+        report(0.5, "Weighting the skin")
+        if not found.exact:
+            own, nearest = bone_distances(template.skin, rig, template.skinned)
+            usual = carried(np.maximum(own / nearest, 1))
+            trust = found.confidence[overlay.leaders].clip(0.05, 0.5) * 2
+            skin = skin.with_weights(fitted_weights(template, skin, fitted, trust, usual, mirror))
+            is_small = np.bincount(theirs.parts, theirs.areas)[theirs.parts] < SMALL_PART
+            skin = skin.with_weights(with_rigid_parts(skin, fitted, carried(is_small)))
+    report(1, "Rigged")
+    weights = skin.weights[skin.surface.point_of_vertex]
+    return Rig(rig.names, rig.parents, fitted.heads, fitted.tails, weights)

@@ -1,0 +1,194 @@
+"""Where a skeleton's joints lie in another character.
+
+A *joint* is a place where bones begin or end. Bones that meet in the template meet in the fit, so
+that an IK target stays on its ankle.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from shapecore.rigging.following import Follower
+from shapecore.rigging.rig import Rig
+from shapecore.rigging.skin import Skin, segment_distances
+from shapecore.surface import geometry
+
+# As a share of the root of the area: ends of bones that are this close are one joint.
+SAME_JOINT = 2e-4
+# A bone this many times as long as its skin is far from it belongs to a limb.
+SLENDER = 2.2
+# Skin further from a joint than this many radii of its limb is something else, such as a skirt.
+REACH = 2.0
+# In radians. A limb keeps this much of the template's bend, so that IK knows which way it folds.
+LEAST_BEND = 0.04
+# How far an elbow or a knee is drawn to where the template's proportions put it.
+PROPORTION = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """The rigged character, measured."""
+
+    rig: Rig
+    skin: Skin
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """(bones, 2) the joints at each bone's head and tail."""
+        places = np.stack([self.rig.heads, self.rig.tails], axis=1).reshape(-1, 3)
+        close = KDTree(places).query_pairs(self.slack, output_type="ndarray")
+        return geometry.components(close, len(places))[1].reshape(-1, 2)
+
+    @cached_property
+    def joints(self) -> np.ndarray:
+        """(joints, 3)"""
+        joints = np.empty((self.ends.max() + 1, 3))
+        joints[self.ends[:, 1]], joints[self.ends[:, 0]] = self.rig.tails, self.rig.heads
+        return joints
+
+    @property
+    def slack(self) -> float:
+        return SAME_JOINT * self.skin.surface.scale
+
+    @cached_property
+    def radii(self) -> np.ndarray:
+        """(bones,) how far each bone's skin is from it, or 0 if it has none."""
+        return self.skin.radii(self.rig.heads, self.rig.tails)
+
+    @cached_property
+    def skinned(self) -> np.ndarray:
+        """The numbers of the bones that move some area."""
+        return np.flatnonzero(self.skin.masses > 0)
+
+    @cached_property
+    def is_limb(self) -> np.ndarray:
+        """(bones,) whether it is long and thin, so that its direction says how it is posed."""
+        return (self.rig.lengths > SLENDER * self.radii) & (self.radii > 0)
+
+    @cached_property
+    def hinges(self) -> np.ndarray:
+        """(h, 3) joints such as the shoulder, elbow and wrist: each two limb bones in a row."""
+        limbs = np.flatnonzero(self.is_limb)
+        heads, tails = self.ends[limbs].T
+        before, after = np.nonzero(tails[:, None] == heads)
+        is_only = np.bincount(before, minlength=len(limbs))[before] == 1
+        return np.c_[heads[before], tails[before], tails[after]][is_only]
+
+
+def placed_joints(
+    template: Template, skin: Skin, origins: np.ndarray, follower: Follower
+) -> np.ndarray:
+    """(joints, 3) in the target, whose `skin` has the carried weights.
+
+    `origins` are its points' places on the template.
+    """
+    rig, joints, ends = template.rig, template.joints, template.ends[template.skinned]
+    moved, frames = follower.move(joints), follower.frames(joints)
+    placed, is_set = moved.copy(), np.zeros(len(joints), bool)
+    # Along the bones that meet there, the heavier counting for more.
+    spans = geometry.unit(rig.tails - rig.heads)[template.skinned]
+    spans *= template.skin.masses[template.skinned, None] ** 0.5
+    rings = {}
+    for joint in np.unique(ends):
+        rows = np.flatnonzero((ends == joint).any(axis=1))
+        bones, axis = template.skinned[rows], geometry.unit(spans[rows].sum(axis=0))
+        theirs = template.skin.patch(bones).section(joints[joint], axis)
+        patch = skin.patch(bones)
+        ours = patch.section(joints[joint], axis, origins)
+        if theirs is None or ours is None:
+            continue
+        theirs, ours = (one.within(one.centre, REACH * one.radius) for one in (theirs, ours))
+        if not (theirs.radius > 0 and ours.radius > 0):
+            continue
+        turn = frames[joint] / geometry.length(axis @ frames[joint])
+        offset = (joints[joint] - theirs.centre) @ turn * ours.radius / theirs.radius
+        placed[joint], is_set[joint] = ours.centre + offset, True
+        rings[joint] = patch, offset, ours.radius, rows
+    placed = _with_followers(template, placed, moved, is_set)
+    placed = _in_proportion(template, placed)
+
+    # The match may have carried the ring askew, so a limb is cut again, straight across.
+    for joint, (patch, offset, radius, rows) in rings.items():
+        if template.is_limb[template.skinned[rows]].all():
+            directions = geometry.unit(geometry.edge_vectors(placed, ends[rows]))
+            axis = geometry.unit(directions.sum(axis=0))
+            if (cut := patch.section(placed[joint], axis)) is not None:
+                cut = cut.within(placed[joint], REACH * radius)
+                cut = cut.within(cut.centre, REACH * min(radius, cut.radius))
+                if cut.radius > radius / 2:
+                    placed[joint] = cut.centre + offset - (offset @ axis) * axis
+    return _bent_alike(template, _with_followers(template, placed, moved, is_set), frames)
+
+
+def straightened(template: Template, placed: np.ndarray) -> np.ndarray:
+    """Joints that only divide a straight run or lie on another bone, put back on its line."""
+    joints, placed = template.joints, placed.copy()
+    # A spine or a limb at rest may be straight too, but no longer bone spans its joints.
+    for bone in np.argsort(-template.rig.lengths):
+        head, tail = template.ends[bone]
+        span = joints[tail] - joints[head]
+        is_on = segment_distances(joints, joints[head], joints[tail]) < template.slack
+        is_on[template.ends[bone]] = False
+        if bone not in template.skinned:
+            # A control spans whatever it likes, so it holds only what it is the parent of.
+            is_on &= np.isin(np.arange(len(joints)), _held(template, bone))
+        along = (joints[is_on] - joints[head]) @ span / (span @ span + 1e-300)
+        placed[is_on] = placed[head] + along[:, None] * (placed[tail] - placed[head])
+    return placed
+
+
+def _held(template: Template, bone: int) -> np.ndarray:
+    """The joints that an unskinned bone may move: all but those where a limb really bends."""
+    heads, tails = template.ends[template.skinned].T
+    free = np.setdiff1d(np.arange(len(template.joints)), np.r_[heads, tails])
+    is_retraced = template.ends[bone, 0] in heads and template.ends[bone, 1] in tails
+    return np.arange(len(template.joints)) if is_retraced else free
+
+
+def _with_followers(
+    template: Template, placed: np.ndarray, moved: np.ndarray, is_set: np.ndarray
+) -> np.ndarray:
+    """Joints with no ring of skin take the correction of those nearest to them."""
+    if not is_set.any():
+        return placed
+    weights = (cdist(template.joints, template.joints[is_set]) + template.slack) ** -4
+    corrections = np.einsum("ij,jk->ik", weights, (placed - moved)[is_set])
+    return np.where(is_set[:, None], placed, moved + corrections / weights.sum(axis=1)[:, None])
+
+
+def _in_proportion(template: Template, placed: np.ndarray) -> np.ndarray:
+    """A straight limb does not show where it bends, so its middle joint heeds the template."""
+    placed = placed.copy()
+    for hinge in template.hinges:
+        theirs, ours = np.diff(template.joints[hinge], axis=0), np.diff(placed[hinge], axis=0)
+        lengths, wanted = geometry.length(ours), geometry.length(theirs)
+        slide = lengths.sum() * wanted[0] / wanted.sum() - lengths[0]
+        before, after = geometry.unit(ours)
+        straightness = np.clip((before @ after - 0.8) / 0.15, 0, 1)
+        placed[hinge[1]] += PROPORTION * straightness * slide * (after if slide > 0 else before)
+    return placed
+
+
+def _bent_alike(template: Template, placed: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Nearly straight limbs bend at least slightly, the way that the template's do."""
+    placed = placed.copy()
+    for hinge in template.hinges:
+        theirs, ours = (_bend(points[hinge]) for points in (template.joints, placed))
+        chord = placed[hinge[2]] - placed[hinge[0]]
+        way = theirs @ frames[hinge[1]]
+        way = geometry.unit(way - (way @ chord) * chord / (chord @ chord + 1e-300))
+        lack = min(geometry.length(theirs), LEAST_BEND) - ours @ way
+        if 0 < lack < 6 * LEAST_BEND and geometry.length(theirs) > 1e-3:
+            placed[hinge[1]] += way * lack * geometry.length(chord) / 4
+    return placed
+
+
+def _bend(joints: np.ndarray) -> np.ndarray:
+    """Points the way that the middle of three joints sticks out, about as long as the angle."""
+    before, after = geometry.unit(np.diff(joints, axis=0))
+    return before - after
