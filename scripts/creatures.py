@@ -3,7 +3,7 @@
 They stand along Z and face -Y. Only the left side (+X) is written, and is mirrored.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Vector = tuple[float, float, float]
 
@@ -16,6 +16,26 @@ class Creature:
     bulges: list[tuple[Vector, Vector]]
     # pose: {bone: degrees about X, Y and Z}. A name without .L or .R turns both sides.
     poses: dict[str, dict[str, Vector]]
+    # name: (the bone that it hangs on, the places of its joints, radius). Sculpted more finely.
+    digits: dict[str, tuple[str, list[Vector], float]] = field(default_factory=dict)
+    # pose: {digit: degrees that each of its joints curls}. A name of .L or .R is that whole hand.
+    curls: dict[str, dict[str, float]] = field(default_factory=dict)
+    # Landmarks that lie at the tip of a digit, not at the joint of their name.
+    tips: dict[str, str] = field(default_factory=dict)
+
+
+def on_hand(along: float, forward: float, up: float = 0) -> Vector:
+    """A place near the person's left wrist, in the directions of the hand."""
+    axes = (0.9, -0.129, -0.418), (-0.142, -0.99, 0), (0.414, -0.059, 0.908)
+    x, y, z = (along * a + forward * b + up * c for a, b, c in zip(*axes, strict=True))
+    return 0.63 + x, -0.02 + y, 0.99 + z
+
+
+def finger(knuckle: float, forward: float, length: float, spread: float) -> list[Vector]:
+    return [
+        on_hand(knuckle + share * length, forward + share * length * spread, -0.012 * share**2)
+        for share in (0, 0.42, 0.73, 1)
+    ]
 
 
 PERSON = Creature(
@@ -29,8 +49,8 @@ PERSON = Creature(
         "shoulder": ("chest", (0.2, 0.01, 1.19), 0.075),
         "elbow": ("shoulder", (0.43, 0.04, 1.09), 0.056),
         "wrist": ("elbow", (0.63, -0.02, 0.99), 0.041),
-        "hand": ("wrist", (0.77, -0.04, 0.925), 0.04),
-        "thumb": ("wrist", (0.67, -0.145, 0.97), 0.025),
+        "hand": ("wrist", on_hand(0.075, 0), 0.022),
+        "thumb": ("wrist", on_hand(0.035, 0.05, -0.008), 0.021),
         "hip": ("pelvis", (0.095, 0.01, 0.72), 0.098),
         "knee": ("hip", (0.16, -0.03, 0.42), 0.072),
         "ankle": ("knee", (0.19, 0.03, 0.1), 0.05),
@@ -45,7 +65,6 @@ PERSON = Creature(
         ((0, -0.01, 0.95), (0.178, 0.165, 0.26)),  # tummy
         ((0.07, 0.07, 0.75), (0.1, 0.105, 0.11)),  # seat
         ((0.19, 0.04, 0.055), (0.055, 0.07, 0.055)),  # heel
-        ((0.725, -0.035, 0.945), (0.07, 0.062, 0.042)),  # palm
     ],
     poses={
         "walk": {
@@ -67,6 +86,22 @@ PERSON = Creature(
             "knee.L": (-12, -8, 10), "ankle.L": (18, 0, 0),
         },
     },
+    digits={
+        "thumb": (
+            "thumb", [on_hand(0.035, 0.05, -0.008), on_hand(0.055, 0.082, -0.014),
+                      on_hand(0.075, 0.106, -0.02)], 0.0165,
+        ),
+        "index": ("hand", finger(0.094, 0.04, 0.088, 0.24), 0.0135),
+        "middle": ("hand", finger(0.1, 0.012, 0.097, 0.04), 0.0138),
+        "ring": ("hand", finger(0.096, -0.016, 0.089, -0.16), 0.0132),
+        "pinky": ("hand", finger(0.084, -0.041, 0.07, -0.42), 0.012),
+    },
+    curls={
+        "walk": {".L": 22, ".R": 30},
+        "crouch": {".L": 48, ".R": 48, "index.R": 0},
+        "wave": {".R": 36},
+    },
+    tips={"hand": "middle", "thumb": "thumb"},
 )  # fmt: skip
 
 CAT = Creature(

@@ -8,10 +8,12 @@ from shapecore.maps.correspondence import Correspondence
 from shapecore.progress import Progress, stage
 from shapecore.rigging.accessories import with_rigid_parts
 from shapecore.rigging.following import Follower
-from shapecore.rigging.joints import Template, placed_joints, straightened
-from shapecore.rigging.mirror import shared_mirror
+from shapecore.rigging.joints import placed_joints, straightened
+from shapecore.rigging.mirror import shared_mirror, twin_joints
+from shapecore.rigging.orientation import bone_turns
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin
+from shapecore.rigging.template import Template
 from shapecore.rigging.weighting import bone_distances, fitted_weights
 from shapecore.threads import one_blas_thread
 from shapecore.transfer.weights import transfer_weights
@@ -39,8 +41,9 @@ def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -
             points = overlay.vertices[overlay.leaders]
             return points.read(theirs.point_of_vertex[found.source.triangles], values)
 
-        joints = placed_joints(template, skin, carried(template.skin.points), Follower(found))
-        mirror = shared_mirror(template, joints, skin)
+        follower, (plane, twins) = Follower(found), twin_joints(template)
+        joints = placed_joints(template, skin, carried(template.skin.points), follower)
+        mirror = shared_mirror(template, plane, twins, joints, skin)
         joints = straightened(template, mirror.evened(joints) if mirror else joints)
         heads, tails = joints[template.ends.T]
         fitted = Rig(rig.names, rig.parents, heads, tails, skin.weights)
@@ -53,6 +56,9 @@ def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -
             skin = skin.with_weights(fitted_weights(template, skin, fitted, trust, usual, mirror))
             is_small = np.bincount(theirs.parts, theirs.areas)[theirs.parts] < SMALL_PART
             skin = skin.with_weights(with_rigid_parts(skin, fitted, carried(is_small)))
+        turns, whole = bone_turns(template, fitted, skin, follower, plane, twins, mirror)
     report(1, "Rigged")
     weights = skin.weights[skin.surface.point_of_vertex]
-    return Rig(rig.names, rig.parents, fitted.heads, fitted.tails, weights)
+    return Rig(
+        rig.names, rig.parents, heads, tails, weights, rig.frames @ turns, rig.facing @ whole
+    )

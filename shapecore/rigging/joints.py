@@ -1,83 +1,21 @@
-"""Where a skeleton's joints lie in another character.
-
-A *joint* is a place where bones begin or end. Bones that meet in the template meet in the fit, so
-that an IK target stays on its ankle.
-"""
+"""Where a skeleton's joints lie in another character."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from shapecore.rigging.following import Follower
-from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin, segment_distances
+from shapecore.rigging.template import Template
 from shapecore.surface import geometry
 
-# As a share of the root of the area: ends of bones that are this close are one joint.
-SAME_JOINT = 2e-4
-# A bone this many times as long as its skin is far from it belongs to a limb.
-SLENDER = 2.2
 # Skin further from a joint than this many radii of its limb is something else, such as a skirt.
 REACH = 2.0
 # In radians. A limb keeps this much of the template's bend, so that IK knows which way it folds.
 LEAST_BEND = 0.04
 # How far an elbow or a knee is drawn to where the template's proportions put it.
 PROPORTION = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Template:
-    """The rigged character, measured."""
-
-    rig: Rig
-    skin: Skin
-
-    @cached_property
-    def ends(self) -> np.ndarray:
-        """(bones, 2) the joints at each bone's head and tail."""
-        places = np.stack([self.rig.heads, self.rig.tails], axis=1).reshape(-1, 3)
-        close = KDTree(places).query_pairs(self.slack, output_type="ndarray")
-        return geometry.components(close, len(places))[1].reshape(-1, 2)
-
-    @cached_property
-    def joints(self) -> np.ndarray:
-        """(joints, 3)"""
-        joints = np.empty((self.ends.max() + 1, 3))
-        joints[self.ends[:, 1]], joints[self.ends[:, 0]] = self.rig.tails, self.rig.heads
-        return joints
-
-    @property
-    def slack(self) -> float:
-        return SAME_JOINT * self.skin.surface.scale
-
-    @cached_property
-    def radii(self) -> np.ndarray:
-        """(bones,) how far each bone's skin is from it, or 0 if it has none."""
-        return self.skin.radii(self.rig.heads, self.rig.tails)
-
-    @cached_property
-    def skinned(self) -> np.ndarray:
-        """The numbers of the bones that move some area."""
-        return np.flatnonzero(self.skin.masses > 0)
-
-    @cached_property
-    def is_limb(self) -> np.ndarray:
-        """(bones,) whether it is long and thin, so that its direction says how it is posed."""
-        return (self.rig.lengths > SLENDER * self.radii) & (self.radii > 0)
-
-    @cached_property
-    def hinges(self) -> np.ndarray:
-        """(h, 3) joints such as the shoulder, elbow and wrist: each two limb bones in a row."""
-        limbs = np.flatnonzero(self.is_limb)
-        heads, tails = self.ends[limbs].T
-        before, after = np.nonzero(tails[:, None] == heads)
-        is_only = np.bincount(before, minlength=len(limbs))[before] == 1
-        return np.c_[heads[before], tails[before], tails[after]][is_only]
 
 
 def placed_joints(

@@ -9,8 +9,8 @@ from scipy.linalg import eigh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from shapecore.rigging.joints import Template
 from shapecore.rigging.skin import Skin
+from shapecore.rigging.template import Template
 from shapecore.surface import geometry
 from shapecore.surface.closest import SurfaceLocator
 
@@ -46,9 +46,13 @@ class Mirror:
         return np.where(self.joints[:, None] >= 0, (joints + images) / 2, joints)
 
 
-def shared_mirror(template: Template, placed: np.ndarray, skin: Skin) -> Mirror | None:
-    """None unless both the template's skeleton and the target's `skin` are symmetric."""
-    theirs, twins = _twin_joints(template)
+def shared_mirror(
+    template: Template, theirs: Plane, twins: np.ndarray, placed: np.ndarray, skin: Skin
+) -> Mirror | None:
+    """None unless both the template's skeleton and the target's `skin` are symmetric.
+
+    `theirs` and `twins` are the template's `twin_joints`, and `placed` the target's joints.
+    """
     skinned = np.unique(template.ends[template.skinned])
     sided = skinned[(twins[skinned] >= 0) & (twins[skinned] != skinned)]
     if np.mean(twins[skinned] >= 0) < MOST or not len(sided):
@@ -65,7 +69,7 @@ def shared_mirror(template: Template, placed: np.ndarray, skin: Skin) -> Mirror 
     return Mirror(plane, twins, _mutual(bones), theirs)
 
 
-def _twin_joints(template: Template) -> tuple[Plane, np.ndarray]:
+def twin_joints(template: Template) -> tuple[Plane, np.ndarray]:
     """The plane that pairs most joints, among the world's and the skin's own; and the pairs."""
     joints, surface, best = template.joints, template.skin.surface, []
     tree, reach = KDTree(joints), TWIN_JOINT * surface.scale

@@ -21,7 +21,8 @@ class Rig:
 
     `parents` has -1 for a root. `weights`, dense or sparse, is empty for a bone that moves no skin.
     `frames` has each bone's three axes as rows; by default the second runs along the bone. Two rigs
-    of one skeleton are in the same pose when their frames are parallel.
+    of one skeleton are in the same pose when their frames are parallel. `facing` has the axes
+    of the character as a whole, likewise.
 
     Raises RigError if the parts do not fit together.
     """
@@ -32,6 +33,7 @@ class Rig:
     tails: np.ndarray  # (b, 3)
     weights: scipy.sparse.csr_matrix  # (n, b)
     frames: np.ndarray  # (b, 3, 3)
+    facing: np.ndarray  # (3, 3)
 
     def __init__(
         self,
@@ -41,6 +43,7 @@ class Rig:
         tails: ArrayLike,
         weights: Any,
         frames: ArrayLike | None = None,
+        facing: ArrayLike | None = None,
     ) -> None:
         self.names = tuple(map(str, names))
         count = len(self.names)
@@ -53,6 +56,7 @@ class Rig:
         if frames is None:
             frames = tangent_frames(self.tails - self.heads)[:, [1, 2, 0]]
         self.frames = _checked("frames", frames, (count, 3, 3))
+        self.facing = _checked("facing", np.eye(3) if facing is None else facing, (3, 3))
         try:
             self.weights = scipy.sparse.csr_matrix(weights, dtype=float, copy=True)
         except (TypeError, ValueError) as problem:
@@ -76,10 +80,7 @@ class Rig:
     @cached_property
     def lineage(self) -> np.ndarray:
         """(b, b) whether the column is the row's bone, or an ancestor of it."""
-        lineage = np.eye(len(self.names), dtype=bool)
-        for bone in self.order[self.parents[self.order] >= 0]:
-            lineage[bone] |= lineage[self.parents[bone]]
-        return lineage
+        return lineage_of(self.order, self.parents)
 
     @cached_property
     def is_skinned(self) -> np.ndarray:
@@ -90,6 +91,13 @@ class Rig:
     def lengths(self) -> np.ndarray:
         """(b,) from head to tail."""
         return geometry.length(self.tails - self.heads)
+
+    @cached_property
+    def matrices(self) -> np.ndarray:
+        """(b, 4, 4) from each bone's own space to the mesh's, at rest. They act on columns."""
+        matrices = np.tile(np.eye(4), (len(self.names), 1, 1))
+        matrices[:, :3, :3], matrices[:, :3, 3] = self.frames.swapaxes(1, 2), self.heads
+        return matrices
 
     def require_for(self, mesh: Mesh) -> None:
         """Raises RigError unless the weights are for `mesh`, and move some of its faces."""
@@ -103,6 +111,14 @@ class Rig:
 
     def __repr__(self) -> str:
         return f"Rig({len(self.names)} bones, {self.weights.shape[0]} vertices)"
+
+
+def lineage_of(order: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """(b, b) whether the column is the row or its ancestor. `order` lists parents first."""
+    lineage = np.eye(len(parents), dtype=bool)
+    for bone in order[parents[order] >= 0]:
+        lineage[bone] |= lineage[parents[bone]]
+    return lineage
 
 
 def _checked(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

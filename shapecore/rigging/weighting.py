@@ -5,10 +5,10 @@ import scipy.sparse
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
-from shapecore.rigging.joints import Template
 from shapecore.rigging.mirror import TWIN_SKIN, Mirror
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin, normalised, segment_distances
+from shapecore.rigging.template import Template
 from shapecore.surface import geometry
 from shapecore.transfer.weights import Weights
 

@@ -1,10 +1,11 @@
 """Small creatures to try things on, named as in "cat_walk".
 
 Each pose has a topology of its own. They stand along Z and face -Y, so their left is +X.
+Beside them are a "shirt" and a "skirt" on "person_rest", and a "head" and an "other_head".
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +18,9 @@ from shapecore.surface.mesh import Mesh
 
 KINDS = ("person", "cat", "dinosaur", "frog")
 POSES = ("rest", "walk", "crouch", "wave")
+EXTRAS = ("head", "other_head", "shirt", "skirt")
 
-_FORMAT = Format("sample", 1)
+_FORMAT = Format("sample", 2)
 # Coordinates are stored as 16-bit multiples of this, which halves the package.
 _STEP = 2.0**-14
 
@@ -37,9 +39,12 @@ class Sample:
     """A creature in a pose, with the truth about it."""
 
     mesh: Mesh
-    rest_positions: np.ndarray  # (n, 3) where each vertex lies on its kind's rest shape
+    rest_positions: (
+        np.ndarray
+    )  # (n, 3) where each vertex lies on its kind's rest shape, or on "head"
     landmarks: dict[str, int]  # the same names on every pose of a kind
     bones: tuple[Bone, ...]  # at rest, parents first
+    expressions: dict[str, np.ndarray] = field(default_factory=dict)  # a head's, as (n, 3) offsets
 
 
 def sample_names() -> list[str]:
@@ -54,15 +59,19 @@ def load_sample(name: str) -> Mesh:
 
 def load_sample_with_truth(name: str) -> Sample:
     """The mesh with its rest positions, landmarks and skeleton."""
-    if name not in sample_names():
-        raise ShapeCoreError(f'There is no sample "{name}". Use {", ".join(sample_names())}.')
-    with _FORMAT.open(_path(name)) as archive:
+    if name not in (known := [*sample_names(), *EXTRAS]):
+        raise ShapeCoreError(f'There is no sample "{name}". Use {", ".join(known)}.')
+    with _FORMAT.open(sample_path(name)) as archive:
         vertices = archive.array("vertices", int, (None, 3)) * _STEP
         return Sample(
             Mesh(vertices, archive.array("triangles", int, (None, 3))),
             archive.array("rest_positions", int, vertices.shape) * _STEP,
             archive.field("landmarks", dict, int),
             tuple(Bone(*bone) for bone in archive.field("bones", list, list)),
+            {
+                key: archive.array(key, int, vertices.shape) * _STEP
+                for key in archive.header.get("expressions", ())
+            },
         )
 
 
@@ -83,8 +92,13 @@ def store_sample(name: str, sample: Sample) -> None:
         "triangles": sample.mesh.triangles.astype(np.uint16),
         "rest_positions": np.rint(sample.rest_positions / _STEP).astype(np.int16),
     }
-    _FORMAT.save(_path(name), {"landmarks": sample.landmarks, "bones": sample.bones}, arrays)
+    arrays |= {
+        key: np.rint(rows / _STEP).astype(np.int16) for key, rows in sample.expressions.items()
+    }
+    header = {"landmarks": sample.landmarks, "bones": sample.bones}
+    _FORMAT.save(sample_path(name), header | {"expressions": list(sample.expressions)}, arrays)
 
 
-def _path(name: str) -> Path:
+def sample_path(name: str) -> Path:
+    """Where the package keeps a sample's file."""
     return Path(__file__).parent / "data" / f"{name}.npz"

@@ -8,8 +8,8 @@ import shapecore
 
 # A folder imports only from those before it.
 ORDER = [
-    *("surface", "files", "samples", "spectral", "learning", "maps", "matching"),
-    *("transfer", "rigging", "landmarks", "retrieval", "cli"),
+    *("surface", "files", "spectral", "learning", "maps", "matching"),
+    *("transfer", "rigging", "samples", "landmarks", "retrieval", "cli"),
 ]
 FOUNDATIONS = {"background", "children", "errors", "linear", "progress", "threads"}
 BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "blf", "bpy_extras", "blender_addon"}

@@ -1,0 +1,235 @@
+"""Playing the template's poses on a fitted rig.
+
+The character is first put into the template's rest pose, its *stance*. From there each bone does
+what the template's does, so limbs point the same way whatever pose either was modelled in.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from shapecore.errors import RigError
+from shapecore.linear import inverses
+from shapecore.rigging.orientation import POSE, angles_between
+from shapecore.rigging.poses import applied, inverted, placements, poses_of
+from shapecore.rigging.rig import Rig
+from shapecore.rigging.skin import Skin
+from shapecore.rigging.template import Template
+from shapecore.surface import geometry
+from shapecore.surface.mesh import Mesh
+from shapecore.surface.motions import outer
+from shapecore.surface.welding import weld
+
+# As shares of the trunk's height: skin this low stands on the floor, and bones this low are feet.
+SOLE, ANKLE = 0.04, 0.25
+# As shares of the legs: a foot this low is kept at its height, and one this high goes free.
+PLANTED, LIFTED = 0.1, 0.5
+LEG_STEPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Foot:
+    bone: int
+    leg: np.ndarray  # the bones above it that carry no other foot, from the ankle up
+
+
+class Retargeting:
+    """From poses of `rig` on `source` to poses of its `fitted` copy on `target`.
+
+    `up` is the template's. Raises RigError if the rigs have different bones.
+    """
+
+    turn: np.ndarray  # (3, 3) how the character faces, relative to the template; it acts on rows
+    stride: float  # its legs over the template's, which scales all travel
+    stance: np.ndarray  # (bones, 4, 4) the bones' placements in the template's rest pose
+
+    def __init__(
+        self, source: Mesh, rig: Rig, target: Mesh, fitted: Rig, up: ArrayLike = (0, 0, 1)
+    ) -> None:
+        if not np.array_equal(rig.parents, fitted.parents):
+            raise RigError("The two rigs have different bones. Make the second with fit_rig.")
+        rig.require_for(source)
+        fitted.require_for(target)
+        self._template = template = Template(rig, Skin.of(weld(source), rig.weights))
+        self._fitted, skin = fitted, Skin.of(weld(target), fitted.weights)
+        turns = rig.frames.swapaxes(1, 2) @ fitted.frames
+        trunk = template.anatomy[0][0]
+        self.turn = rig.facing.T @ fitted.facing
+        self._their_up = geometry.unit(np.array(up, float))
+        self._up = self._their_up @ self.turn
+        self._their_floor = (template.skin.points @ self._their_up).min()
+        self._floor = (skin.points @ self._up).min()
+        self._feet = self._found_feet()
+        self._soles = [
+            [_sole(one, template.hangs_on[:, foot.bone]) for foot in self._feet]
+            for one in (template.skin, skin)
+        ]
+        # A root bone stays on the floor when the body rises, unless the two are joined.
+        heights = rig.heads @ self._their_up - self._their_floor
+        joined = template.ends[rig.parents, 1] == template.ends[:, 0]
+        joined |= heights[rig.parents] > heights[trunk] / 2
+        while rig.parents[trunk] >= 0 and joined[trunk]:
+            trunk = rig.parents[trunk]
+        self._is_body = ~rig.lineage[trunk] | (np.arange(len(joined)) == trunk)
+        self.stance = self._stance(turns)
+
+        hips = [foot.leg[-1] for foot in self._feet if len(foot.leg)] or [template.anatomy[0][0]]
+        self._legs = float(np.mean(rig.heads[hips] @ self._their_up) - self._their_floor)
+        ours = np.mean(self.stance[hips, :3, 3] @ self._up) - self._floor
+        size = skin.surface.scale / template.skin.surface.scale
+        is_standing = min(self._legs * size, ours) > 0.02 * skin.surface.scale
+        self.stride = float(ours / self._legs if is_standing else size)
+
+    def __call__(self, poses: np.ndarray) -> np.ndarray:
+        """The template's `poses`, (frames, bones, 4, 4), on the character, with feet grounded."""
+        theirs = placements(self._template.rig, poses)
+        ours = placements(self._fitted, poses_of(self._fitted, self.stance) @ self.scaled(poses))
+        self._keep_together(theirs, ours)
+        if self._feet:
+            self._ground(theirs, ours)
+        result = poses_of(self._fitted, ours)
+        # Under a bone that is scaled to nothing, a placement no longer says what the pose was.
+        is_flat = np.abs(ours[:, self._fitted.parents, :3, :3]).max(axis=-2).min(axis=-1) < 1e-6
+        is_flat &= self._fitted.parents >= 0
+        result[is_flat] = (poses_of(self._fitted, self.stance) @ self.scaled(poses))[is_flat]
+        return result
+
+    def scaled(self, poses: np.ndarray) -> np.ndarray:
+        """`poses` with their travel scaled, to be added to the stance.
+
+        That is all that a rig needs whose own constraints put its hands and feet in place.
+        """
+        template, scaled = self._template, poses.copy()
+        arms = template.hangs_on * template.is_limb
+        for foot in self._feet:
+            arms[template.hangs_on[:, np.r_[foot.bone, foot.leg][-1]]] = False
+        np.fill_diagonal(arms, False)
+        theirs, ours = arms @ template.rig.lengths, arms @ self._fitted.lengths
+        ratios = np.divide(ours, theirs, out=np.full(len(ours), self.stride), where=theirs > 0)
+        # Within its reach a hand moves by the arm's length. Beyond it, it travels with the body.
+        shifts = poses[..., :3, 3]
+        within = np.minimum(2 * theirs / (geometry.length(shifts) + 1e-300), 1)
+        scaled[..., :3, 3] *= (self.stride + within * (ratios - self.stride))[..., None]
+        return scaled
+
+    def _found_feet(self) -> list[_Foot]:
+        template, (order, holders) = self._template, self._template.anatomy
+        heights = template.rig.heads @ self._their_up - self._their_floor
+        trunk = template.skin.surface.centre @ self._their_up - self._their_floor
+        is_low = template.skin.points @ self._their_up - self._their_floor < SOLE * trunk
+        weights, feet = template.skin.weights[is_low], set()
+        for bone in np.unique(weights[weights.getnnz(axis=1) > 0].argmax(axis=1).A1):
+            while holders[bone] not in (-1, order[0]) and heights[holders[bone]] < ANKLE * trunk:
+                bone = holders[bone]
+            feet.add(int(bone))
+        carried = template.hangs_on[list(feet)].sum(axis=0)
+        found = []
+        for foot in sorted(feet):
+            if template.hangs_on[foot, list(feet)].sum() == 1:
+                above = order[template.hangs_on[foot, order] & (carried[order] == 1)][::-1]
+                found.append(_Foot(foot, above[(above != foot) & (above != order[0])][:3]))
+        return found
+
+    def _stance(self, turns: np.ndarray) -> np.ndarray:
+        template, fitted, (order, holders) = self._template, self._fitted, self._template.anatomy
+        undone = turns.swapaxes(1, 2) @ self.turn
+        # A foot that stands flat is left so, however its bones slope.
+        for foot in self._feet:
+            own = np.flatnonzero(template.hangs_on[:, foot.bone])
+            if angles_between(turns[foot.bone], self.turn) < POSE:
+                undone[own] = np.eye(3)
+            else:
+                undone[own] = undone[foot.bone]
+        heads = fitted.heads.copy()
+        for bone in order[holders[order] >= 0]:
+            holder = holders[bone]
+            heads[bone] = (
+                heads[holder] + (fitted.heads[bone] - fitted.heads[holder]) @ undone[holder]
+            )
+        stance = fitted.matrices.copy()
+        stance[:, :3, :3], stance[:, :3, 3] = (fitted.frames @ undone).swapaxes(1, 2), heads
+        if self._feet:
+            lowest = _heights(fitted, self._soles[1], stance[None], self._up).min()
+            stance[self._is_body, :3, 3] += (self._floor - lowest) * self._up
+        return stance
+
+    def _keep_together(self, theirs: np.ndarray, ours: np.ndarray) -> None:
+        """A skinned bone that is not the child of what it hangs on stays with that all the same."""
+        template, fitted, (order, holders) = self._template, self._fitted, self._template.anatomy
+        rig = template.rig
+        for bone in order[1 : len(template.skinned)]:
+            holder = holders[bone]
+            if rig.lineage[bone, holder]:
+                continue
+            due, our_due = (
+                applied(placed[:, holder] @ inverted(one.matrices[holder]), one.heads[bone])
+                for placed, one in ((theirs, rig), (ours, fitted))
+            )
+            goal = our_due + self.stride * (theirs[:, bone, :3, 3] - due) @ self.turn
+            ours[..., :3, 3][:, rig.lineage[:, bone]] += (goal - ours[:, bone, :3, 3])[:, None]
+
+    def _ground(self, theirs: np.ndarray, ours: np.ndarray) -> None:
+        """Lowers the body until every planted foot can reach, and bends the other legs."""
+        template, legs = self._template, self._legs + 1e-300
+        due = _heights(template.rig, self._soles[0], theirs, self._their_up) - self._their_floor
+        now = _heights(self._fitted, self._soles[1], ours, self._up) - self._floor
+        holds = np.clip((LIFTED - due / legs) / (LIFTED - PLANTED), 0, 1)
+        lacks = np.where(np.isfinite(now), self.stride * due - now, 0)
+        holds *= np.isfinite(now)
+        shares = holds / (holds.max(axis=1, keepdims=True) + 1e-9)
+        rise = (lacks + (1 - shares) * self.stride * legs / 2).min(axis=1) * holds.max(axis=1)
+        ours[..., :3, 3][:, self._is_body] += rise[:, None, None] * self._up
+        for foot, lift in zip(self._feet, (holds * (lacks - rise[:, None])).T, strict=True):
+            if len(foot.leg) > 1:
+                self._reach(ours, foot, ours[:, foot.bone, :3, 3] + lift[:, None] * self._up)
+
+    def _reach(self, ours: np.ndarray, foot: _Foot, goals: np.ndarray) -> None:
+        """Bends a leg until its ankle is at `goals`, by damped least squares."""
+        hangs_on = self._template.hangs_on
+        joints = ours[..., :3, 3][:, np.r_[foot.leg[::-1], foot.bone]]
+        start, turns = joints.copy(), np.tile(np.eye(3), (*joints[:, 1:].shape[:2], 1, 1))
+        damping = (0.03 * self.stride * self._legs) ** 2 + 1e-30
+        for _ in range(LEG_STEPS):
+            levers = joints[:, -1:] - joints[:, :-1]
+            system = (geometry.dot(levers, levers).sum(axis=1) + damping)[:, None, None] * np.eye(3)
+            system -= outer(levers, levers).sum(axis=1)
+            force = np.einsum("fij,fj->fi", inverses(system), goals - joints[:, -1])
+            spins = np.cumsum(geometry.cross(levers, force[:, None]), axis=1).clip(-0.15, 0.15)
+            turns = (
+                Rotation.from_rotvec(spins.reshape(-1, 3)).as_matrix().reshape(turns.shape) @ turns
+            )
+            spans = np.einsum("fbij,fbj->fbi", turns, np.diff(start, axis=1))
+            joints[:, 1:] = start[:, :1] + np.cumsum(spans, axis=1)
+        chain = np.r_[foot.leg[::-1], foot.bone]
+        for link, bone in enumerate(chain):
+            motion = np.tile(np.eye(4), (len(ours), 1, 1))
+            is_own = hangs_on[:, bone].copy()
+            if bone != foot.bone:
+                motion[:, :3, :3] = turns[:, link]
+                is_own &= ~hangs_on[:, chain[link + 1]]
+            motion[:, :3, 3] = joints[:, link] - applied(motion, start[:, link])
+            ours[:, is_own] = motion[:, None] @ ours[:, is_own]
+
+
+def _sole(skin: Skin, is_foot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The outermost points of a foot, and their weights."""
+    rows = np.flatnonzero(skin.weights @ is_foot.astype(float) > 0.5)
+    if len(rows):
+        ways = np.r_[np.eye(3), -np.eye(3), np.random.default_rng(0).normal(size=(120, 3))]
+        rows = rows[np.unique(np.einsum("pi,wi->wp", skin.points[rows], ways).argmax(axis=1))]
+    return skin.points[rows], skin.weights[rows].toarray()
+
+
+def _heights(rig: Rig, soles: list, placed: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """(frames, feet) the lowest point of each foot, or infinity if it has no skin."""
+    rows = np.einsum("i,fbij->fbj", up, (placed @ inverted(rig.matrices))[..., :3, :])
+    lowest = []
+    for points, weights in soles:
+        bones, lifted = weights.any(axis=0), np.c_[points, np.ones(len(points))]
+        heights = np.einsum("fbj,pb,pj->fp", rows[:, bones], weights[:, bones], lifted)
+        lowest.append(heights.min(axis=1, initial=np.inf))
+    return np.stack(lowest, axis=1)
