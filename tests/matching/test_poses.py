@@ -24,7 +24,7 @@ def test_a_pose_is_found_in_any_placement_and_order(kind, pose, seed):
 
 
 def test_the_map_has_no_steps_or_folds():
-    source, target = sample("person_rest"), sample("person_crouch")
+    source, target = sample("cat_rest"), sample("cat_crouch")
     carried = match(source.mesh, target.mesh).transfer(source.rest_positions)
     got, true = (
         geometry.area_vectors(points, target.mesh.triangles)

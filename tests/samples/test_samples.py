@@ -7,11 +7,11 @@ from scipy.spatial import KDTree
 
 from shapecore import Mesh, ShapeCoreError, load_mesh
 from shapecore.files.rendering import render
-from shapecore.surface.closest import SurfaceLocator
 from shapecore.files.tables import read_landmarks
-from shapecore.samples import KINDS, POSES, load_sample, load_sample_with_truth, sample_names
 from shapecore.rigging.poses import posed_vertices
+from shapecore.samples import KINDS, POSES, load_sample, load_sample_with_truth, sample_names
 from shapecore.samples.rigs import RIGGED, load_sample_rig, sample_walk
+from shapecore.surface.closest import SurfaceLocator
 
 
 def test_there_are_sixteen_topologies_in_under_two_megabytes():
