@@ -11,6 +11,7 @@ import bpy
 from . import command_line
 from .jobs import running
 from .operators import (
+    baking,
     base,
     clear_paint,
     describing,
@@ -55,6 +56,7 @@ CLASSES = (
     search_settings.ShapeCoreHit,
     search_settings.ShapeCoreHits,
     # Operators
+    baking.SHAPECORE_OT_bake_textures,
     clear_paint.SHAPECORE_OT_clear_paint,
     descriptor_paint.SHAPECORE_OT_paint_descriptor,
     descriptor_training.SHAPECORE_OT_train_descriptors,
@@ -104,6 +106,7 @@ CLASSES = (
     find_similar_panels.SHAPECORE_PT_train_search,
     transfer_panels.SHAPECORE_PT_transfer_options,
     transfer_panels.SHAPECORE_PT_transfer_shape,
+    transfer_panels.SHAPECORE_PT_textures,
 )
 # Each of these defines some of:
 #     PROPERTIES = {(bpy.types.Scene, "shapecore_name"): bpy.props.IntProperty()}

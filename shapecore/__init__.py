@@ -19,7 +19,10 @@ _MODULES = {
     "RetrievalModel": "retrieval.model",
     "Rig": "rigging.rig",
     "ShapeCoreError": "errors",
+    "Texture": "transfer.textures.images",
     "TransferError": "errors",
+    "VertexColors": "transfer.textures.images",
+    "bake_textures": "transfer.textures.baking",
     "build_index": "retrieval.index",
     "fit_rig": "rigging.fitting",
     "load_mesh": "files.meshes",
@@ -46,7 +49,10 @@ __all__ = [
     "RetrievalModel",
     "Rig",
     "ShapeCoreError",
+    "Texture",
     "TransferError",
+    "VertexColors",
+    "bake_textures",
     "build_index",
     "fit_rig",
     "load_mesh",
@@ -77,6 +83,8 @@ if TYPE_CHECKING:
     from shapecore.surface.mesh import Mesh
     from shapecore.transfer.offsets import OffsetTransfer
     from shapecore.transfer.shape import reposed_target, wrapped_source
+    from shapecore.transfer.textures.baking import bake_textures
+    from shapecore.transfer.textures.images import Texture, VertexColors
     from shapecore.transfer.weights import transfer_weights
 else:
 

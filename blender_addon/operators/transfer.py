@@ -7,22 +7,24 @@ from typing import TYPE_CHECKING
 
 from bpy.types import Context
 
-from shapecore import ShapeCoreError
-
 from ..jobs.job import Job, Steps
-from ..scene.layers.outcome import Outcome, counted
 from ..scene.matches import Match, keep_match
 from ..scene.paint import clear_paint
 from .base import Report
 from .transfer_options import LayerOptions
-from .transferring import TransferOperator, between_bases, is_brief, keep_after_binding
+from .transferring import (
+    TransferOperator,
+    between_bases,
+    is_brief,
+    keep_after_binding,
+    require_unchanged,
+)
 
 if TYPE_CHECKING:
     from shapecore.addon_api import Delivery, Order
 
     from ..scene.layers.source import Source
     from ..scene.layers.target import Target
-    from ..scene.shapes import Shape
 
 
 class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
@@ -48,12 +50,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         plans = [self._plan(context, source, *pair) for pair in zip(matches, targets, strict=True)]
         work = partial(carry_layers, [order for _, order in plans])
         deliveries = yield Job(work, [shape, *shapes], is_brief=is_brief(shape, shapes))
-        sides: list[Source | Target] = [*(own for own, _ in plans), *targets]
-        if not all(side.is_unchanged() for side in sides):
-            raise ShapeCoreError(
-                "A material, shape key or armature changed meanwhile, so nothing was transferred. "
-                "Run it again."
-            )
+        require_unchanged([*(own for own, _ in plans), *targets])
 
         clear_paint(context)
         reports = [
@@ -102,15 +99,5 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         outcome = write_target(target, source, delivery, self)
         if self.bind:
             keep_after_binding(context, match)
-        self._tell(match.target, outcome)
+        self.tell(match.target, outcome)
         return {**match.report(), **outcome.report(), "bound": self.bind}
-
-    def _tell(self, target: Shape, outcome: Outcome) -> None:
-        for note in dict.fromkeys(outcome.notes):
-            self.report({"WARNING"}, note)
-        done = f"'{target.name}' got {counted(outcome.written) or 'nothing new'}"
-        if not outcome.kept:
-            self.report({"INFO"}, done)
-            return
-        cure = "which cannot be overwritten" if self.replace else "as Replace Existing is off"
-        self.report({"WARNING"}, f"{done}. It kept its own {counted(outcome.kept)}, {cure}")

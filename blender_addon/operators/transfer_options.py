@@ -30,6 +30,18 @@ def switch(name: str, description: str, default: bool = False) -> Any:
     return BoolProperty(name=name, description=description, default=default, options=FRESH)
 
 
+class BakeOptions:
+    texture_size: IntProperty(
+        name="Texture Size",
+        description="The width and height of baked images. 0 keeps the source's detail",
+        min=0,
+        max=16384,
+        soft_max=8192,
+        subtype="PIXEL",
+        options=FRESH,
+    )
+
+
 class LayerOptions:
     vertex_groups: switch("Vertex Groups", "Carry skin weights and other vertex groups", True)
     uvs: switch("UV Maps", "Carry UV maps, and mark their seams", True)
@@ -90,7 +102,7 @@ class ShapeOptions:
     )
 
 
-class ShapeCoreTransferSettings(LayerOptions, ShapeOptions, bpy.types.PropertyGroup):
+class ShapeCoreTransferSettings(BakeOptions, LayerOptions, ShapeOptions, bpy.types.PropertyGroup):
     pass
 
 

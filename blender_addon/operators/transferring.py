@@ -1,13 +1,17 @@
-"""What Transfer and Transfer Shape share: their settings, and a match that may be applied."""
+"""What the kinds of transfer share: their settings, and a match that may be applied."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bpy.types import Context, Event
 
+from shapecore import ShapeCoreError
+
 from ..jobs.job import Steps
+from ..scene.layers.outcome import Outcome, counted
 from ..scene.matches import Match, keep_match, show_doubt
 from .base import PairOperator, ShownError
 from .matching import matched
@@ -16,6 +20,8 @@ from .transfer_options import switch
 if TYPE_CHECKING:
     from shapecore import Correspondence
 
+    from ..scene.layers.source import Source
+    from ..scene.layers.target import Target
     from ..scene.shapes import Shape
 
 # Below this many vertices in all, the work is over before a child process would have started.
@@ -54,6 +60,24 @@ class TransferOperator(PairOperator):
         raise ShownError(
             f"The match is not trusted, so nothing was transferred. {reasons} "
             "If it looks right, use Transfer Anyway (insist=True)."
+        )
+
+    def tell(self, target: Shape, outcome: Outcome) -> None:
+        for note in dict.fromkeys(outcome.notes):
+            self.report({"WARNING"}, note)
+        done = f"'{target.name}' got {counted(outcome.written) or 'nothing new'}"
+        if not outcome.kept:
+            self.report({"INFO"}, done)
+            return
+        cure = "which cannot be overwritten" if self.replace else "as Replace Existing is off"
+        self.report({"WARNING"}, f"{done}. It kept its own {counted(outcome.kept)}, {cure}")
+
+
+def require_unchanged(sides: Sequence[Source | Target]) -> None:
+    if not all(side.is_unchanged() for side in sides):
+        raise ShapeCoreError(
+            "A material, shape key or armature changed meanwhile, so nothing was transferred. "
+            "Run it again."
         )
 
 

@@ -1,4 +1,4 @@
-"""The options of Transfer, and the buttons of Transfer Shape, folded away under Match."""
+"""The options of Transfer, and the other kinds of transfer, folded away under Match."""
 
 from bpy.types import Context
 
@@ -51,3 +51,12 @@ class SHAPECORE_PT_transfer_shape(FoldedPanel):
         self.layout.row().prop(context.scene.shapecore_transfer, "result", expand=True)
         for mode, label, _ in MODES:
             button(self.layout, "shapecore.transfer_shape", text=label).mode = mode
+
+
+class SHAPECORE_PT_textures(FoldedPanel):
+    bl_label = "Textures"
+
+    def draw(self, context: Context) -> None:
+        for name in ("texture_size", "replace"):
+            self.layout.prop(context.scene.shapecore_transfer, name)
+        button(self.layout, "shapecore.bake_textures")

@@ -101,6 +101,13 @@ def active_names(data: Any) -> dict[str, str]:
     }
 
 
+def own_uvs(data: Any, name: str) -> np.ndarray:
+    """(corners, 2) the UV map of that name, or NaN if there is none."""
+    if name not in data.uv_layers:
+        return np.full((len(data.loops), 2), np.nan)
+    return read_values(data.attributes[name])
+
+
 def joined(
     parts: Sequence[dict[str, Attribute]], meshes: Sequence[Mesh], edge_counts: Sequence[int]
 ) -> dict[str, Attribute]:

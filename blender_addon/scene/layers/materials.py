@@ -1,5 +1,6 @@
 """Material slots, and the slot of each face."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,20 @@ def read_materials(member: Any, slots: Slots) -> np.ndarray:
     """Each face's place in `slots`, which gains the object's materials that it lacks."""
     own = [slot.material and slot.material.original for slot in member.material_slots] or [None]
     if slots:
-        places = [_place(slots, material) for material in own]
+        places = [place_in(slots, material) for material in own]
     else:
         slots.extend(own)
         places = list(range(len(own)))
-    return np.array(places, np.int32).take(_face_slots(member.data), mode="clip")
+    return np.array(places, np.int32).take(face_slots(member.data), mode="clip")
 
 
-def write_materials(receiver: Receiver, slots: Slots, faces: np.ndarray) -> None:
-    """Gives the faces the materials that `faces` names among `slots`. They cannot be mixed."""
+def write_materials(
+    receiver: Receiver,
+    slots: Slots,
+    faces: np.ndarray,
+    fitted: Callable[[Any], Any] = lambda same: same,
+) -> None:
+    """Gives the faces the materials that `faces` names among `slots`, each as `fitted` makes it."""
     member, options, outcome = receiver.object, receiver.options, receiver.outcome
     covered = strength_on(receiver.mesh, receiver.strength / options.mix, "face") >= 0.5
     own = [slot.material for slot in member.material_slots]
@@ -37,13 +43,14 @@ def write_materials(receiver: Receiver, slots: Slots, faces: np.ndarray) -> None
         return
     takes_all = receiver.is_whole and covered.all()
     used = np.arange(len(slots)) if takes_all else np.unique(faces[covered])
-    places, before = np.zeros(len(slots), np.int32), _face_slots(member.data)
+    slots = [fitted(one) if one and slot in used else None for slot, one in enumerate(slots)]
+    places, before = np.zeros(len(slots), np.int32), face_slots(member.data)
     if covered.all():
         member.data.materials.clear()
         places[used], added = np.arange(len(used)), [slots[slot] for slot in used]
     else:
         extended = list(own) or [None]
-        places[used] = [_place(extended, slots[slot]) for slot in used]
+        places[used] = [place_in(extended, slots[slot]) for slot in used]
         added = extended[len(own) :]
     for material in added:
         member.data.materials.append(material)
@@ -53,14 +60,15 @@ def write_materials(receiver: Receiver, slots: Slots, faces: np.ndarray) -> None
     outcome.written["materials"].update(one.name for slot in used if (one := slots[slot]))
 
 
-def _face_slots(data: Any) -> np.ndarray:
+def face_slots(data: Any) -> np.ndarray:
     layer = data.attributes.get(MATERIAL)
     if layer is None:
         return np.zeros(len(data.polygons), np.int32)
     return read_array(layer.data, "value", np.int32)
 
 
-def _place(slots: Slots, material: Material | None) -> int:
+def place_in(slots: Slots, material: Material | None) -> int:
+    """The material's place in `slots`, which gains it if need be."""
     if material not in slots:
         slots.append(material)
     return slots.index(material)

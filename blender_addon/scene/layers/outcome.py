@@ -10,6 +10,7 @@ NOUNS = {
     "colors": "color attribute",
     "attributes": "attribute",
     "materials": "material",
+    "images": "baked image",
     "shape_keys": "shape key",
     "drivers": "driver",
 }

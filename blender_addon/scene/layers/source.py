@@ -46,6 +46,11 @@ class Source:
     def is_bone(self) -> np.ndarray:
         return np.array([name in self.bones for name in self.groups], bool)
 
+    def names_of(self, kind: str) -> set[str]:
+        """Of its "uvs" or its "colors"."""
+        layers = self.layers.attributes
+        return {name for name, layer in layers.items() if attributes.category(layer) == kind}
+
     def key_models(self) -> dict[str, Any]:
         return {name: owner.key_blocks[name] for name, owner in self.keys.items()}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from shapecore.addon_api import Delivery, Layers, is_one_sided
 
 from ..arrays import transformed
+from ..textures.copies import MaterialCopies
 from . import keys, rigs
 from .attributes import MATERIAL, write_attributes
 from .groups import write_groups
@@ -24,6 +26,7 @@ from .transforms import unsheared
 
 def write_target(target: Target, source: Source, delivery: Delivery, options: Any) -> Outcome:
     outcome, is_whole = Outcome(notes=list(source.notes)), len(target.shape.parts) == 1
+    copies = MaterialCopies(target.shape.name, source, delivery.layers.attributes)
     for part, rows in spans(target.shape):
         member, strength = part.object, target.strength[rows["point"]]
         if not (strength.any() or source.binding):
@@ -37,6 +40,9 @@ def write_target(target: Target, source: Source, delivery: Delivery, options: An
         if strength.any():
             receiver = Receiver(member, part.base, strength, is_whole, options, outcome)
             _write_layers(receiver, rows, matrix, source, delivery)
+            if slots := delivery.layers.attributes.get(MATERIAL):
+                fitted = partial(copies.fitted, receiver, rows)
+                write_materials(receiver, source.slots, slots.values[rows["face"]], fitted)
         member.data.update()
     return outcome
 
@@ -68,8 +74,6 @@ def _write_layers(
         for name, layer in carried.attributes.items()
     }
     write_attributes(receiver, layers, source.active, delivery.is_exact)
-    if MATERIAL in layers:
-        write_materials(receiver, source.slots, layers[MATERIAL].values)
     if delivery.normals:
         normals = replace(delivery.normals, vectors=delivery.normals.vectors[rows["corner"]])
         write_normals(receiver, normals, matrix)

@@ -1,0 +1,1 @@
+"""Materials for a target that has a UV layout of its own."""

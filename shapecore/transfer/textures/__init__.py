@@ -1,0 +1,1 @@
+"""Baking: images on the source, drawn again in the target's own UV layout."""
