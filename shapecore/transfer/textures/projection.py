@@ -3,7 +3,8 @@
 A target triangle's corners are on the source, and its inside is a chord. Each texel of the chord
 is cast onto the source along the smooth normal of the target as it lies there, which unlike the
 closest point skips no strip of surface at a ridge. The ray's triangle is found by walking from a
-neighbour's. Where that fails, as beyond a rim, the correspondence itself is asked.
+neighbour's. Where that fails, as beyond a rim, the correspondence itself is asked. Where a
+triangle's corners are on different loose parts, as on a belt and a body, the outermost hit counts.
 """
 
 import numpy as np
@@ -34,9 +35,16 @@ class Projection:
         surface = overlay.source_surface
         points = (source.vertices - surface.centre) / surface.scale
         self.chords = corners.read(source.triangles, points).reshape(count, 3, 3)
-        self._rays = CornerTable(np.concatenate([self.chords, self._directions()], axis=2))
         self._triangles = CornerTable(points[source.triangles])
-        self._neighbours = _neighbours(surface.point_of_vertex[source.triangles])
+        welded = surface.point_of_vertex[source.triangles]
+        self._neighbours = _neighbours(welded)
+        under = welded[corners.triangles, 0].reshape(count, 3)
+        self._is_astride = np.ptp(surface.parts[under], axis=1) > 0
+        self._reaches = geometry.length(self.chords - np.roll(self.chords, 1, axis=1)).max(axis=1)
+        # Under a mirrored match the chords face inward.
+        directions = self._directions()
+        directions *= np.copysign(1, geometry.dot(directions, surface.normals[under]).sum())
+        self._rays = CornerTable(np.concatenate([self.chords, directions], axis=2))
 
     def __call__(self, texels: Texels, along: np.ndarray) -> Texels:
         """The source's points. `along` counts each texel's place in its run of neighbours."""
@@ -45,7 +53,22 @@ class Projection:
         nearest = np.where(leaders.shares.max(axis=0) > 0.5, 1 + leaders.shares.argmax(axis=0), 0)
         starts = self._under_corners[3 * leaders.triangles + nearest]
         starts = self._cast(leaders, rays[:, is_leader], starts).triangles
-        return self._cast(texels, rays, starts[np.cumsum(is_leader) - 1])
+        hits = self._cast(texels, rays, starts[np.cumsum(is_leader) - 1])
+        if len(rows := np.flatnonzero(self._is_astride[texels.triangles])):
+            self._take_outermost(hits, rows, texels.triangles[rows], rays.take(rows, axis=1))
+        return hits
+
+    def _take_outermost(
+        self, hits: Texels, rows: np.ndarray, chords: np.ndarray, rays: np.ndarray
+    ) -> None:
+        highest = np.full(len(rows), -np.inf)
+        for corner in range(3):
+            tried, lost = self._walk(rays, self._under_corners[3 * chords + corner])
+            tried.shares[:, lost] = np.nan
+            heights = dot(self._triangles.read(tried) - rays[:3], rays[3:])
+            higher = np.flatnonzero((heights > highest) & (np.abs(heights) < self._reaches[chords]))
+            highest[higher] = heights[higher]
+            hits[rows[higher]] = tried[higher]
 
     def _directions(self) -> np.ndarray:
         """(target triangles, 3, 3) the smooth normals of the chords, at their corners."""
@@ -58,6 +81,14 @@ class Projection:
         return geometry.unit(geometry.sum_at_vertices(places, normals, len(surface.points)))[places]
 
     def _cast(self, texels: Texels, rays: np.ndarray, starts: np.ndarray) -> Texels:
+        hits, lost = self._walk(rays, starts)
+        if len(lost):
+            asked = self._found.at(texels[lost].as_points())
+            hits[lost] = Texels(asked.triangles, asked.barycentric.T[1:])
+        return hits
+
+    def _walk(self, rays: np.ndarray, starts: np.ndarray) -> tuple[Texels, np.ndarray]:
+        """Where the rays meet the source, and the rows of those that were not followed there."""
         hits = Texels(starts, self._shares(rays, starts))
         rows, shares, before = np.arange(len(starts)), hits.shares, np.full(len(starts), -1)
         lost = []
@@ -74,11 +105,8 @@ class Projection:
             lost.append(rows[~is_open])
             rows, before, ahead = rows[is_open], here[is_open], ahead[is_open]
             shares = self._shares(rays.take(rows, axis=1), ahead)
-            hits.triangles[rows], hits.shares[:, rows] = ahead, shares
-        if len(rows := np.concatenate([rows, *lost])):
-            asked = self._found.at(texels[rows].as_points())
-            hits.triangles[rows], hits.shares[:, rows] = asked.triangles, asked.barycentric.T[1:]
-        return hits
+            hits[rows] = Texels(ahead, shares)
+        return hits, np.concatenate([rows, *lost])
 
     def _shares(self, rays: np.ndarray, triangles: np.ndarray) -> np.ndarray:
         """Where each ray meets its triangle's plane (Möller and Trumbore), or NaN."""

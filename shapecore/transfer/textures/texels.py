@@ -19,6 +19,9 @@ class Texels:
     def __getitem__(self, rows: np.ndarray) -> Texels:
         return Texels(self.triangles.take(rows), self.shares.take(rows, axis=1))
 
+    def __setitem__(self, rows: np.ndarray, texels: Texels) -> None:
+        self.triangles[rows], self.shares[:, rows] = texels.triangles, texels.shares
+
     def as_points(self) -> SurfacePoints:
         second, third = self.shares.astype(float)
         return SurfacePoints(self.triangles, np.c_[1 - second - third, second, third])
