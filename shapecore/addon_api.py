@@ -6,6 +6,7 @@ The two are released together, so this list changes freely. It loads numpy and s
 from shapecore.background import BackgroundCall
 from shapecore.files.colors import to_linear, to_srgb
 from shapecore.files.error_context import naming_the_faulty
+from shapecore.files.materials import FIRST_TILE
 from shapecore.files.meshes import MESH_SUFFIXES
 from shapecore.files.spreadsheets import folded
 from shapecore.files.tables import read_landmarks, write_landmarks
@@ -44,5 +45,12 @@ from shapecore.transfer.placement import Placement
 from shapecore.transfer.shape import reshape_each, vertex_order
 from shapecore.transfer.skinning import skin_matrices, unskinned
 from shapecore.transfer.textures.baking import bake_each
-from shapecore.transfer.textures.layout import Layout
+from shapecore.transfer.textures.layout import (
+    MOST_OVERLAP,
+    Layout,
+    faces_in,
+    is_same_layout,
+    texture_sets,
+    uvs_of_faces,
+)
 from shapecore.transfer.weights import Weights, merge_weights

@@ -1,32 +1,38 @@
-"""Carry colours, UVs, shape or per-vertex values from one mesh to another.
+"""Carry colours, UVs, textures, shape or per-vertex values from one mesh to another.
 
-By default the output is the target with whatever colours and UVs the source has and it lacks. A
-match that is not trusted is explained and not applied.
+By default the output is the target with whatever colours, UVs and textures the source has and it
+lacks. Textures are baked into the target's own UVs if it has any. A match that is not trusted is
+explained and not applied.
 """
 
 from __future__ import annotations
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapecore.cli.outputs import require_separate
 from shapecore.cli.pairs import add_pair_arguments, match_pair, pair_inputs, print_result
+from shapecore.cli.progress_bar import progress_bar
 from shapecore.errors import ShapeCoreError
 
 if TYPE_CHECKING:
     from shapecore import Correspondence, Mesh
     from shapecore.files.contents import MeshFile
+    from shapecore.files.textured import FileMaterials
     from shapecore.files.values import Values
 
-LAYERS = ("colors", "uvs", "face_colors")
+LAYERS = ("colors", "uvs", "face_colors", "textures")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_pair_arguments(parser)
     parser.add_argument("--map", type=Path, metavar="FILE", help="reuse what `match --map` wrote")
-    parser.add_argument("--insist", action="store_true", help="apply a match that is not trusted")
+    parser.add_argument(
+        "--insist", action="store_true", help="apply a doubted match, or bake into overlapping UVs"
+    )
     carrying = parser.add_argument_group("what to carry")
     carrying.add_argument("-o", "--output", type=Path, metavar="MESH", help="the new mesh")
     carrying.add_argument(
@@ -34,6 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     carrying.add_argument(
         "--replace", action="store_true", help="also carry layers that the target already has"
+    )
+    carrying.add_argument(
+        "--bake-colors", action="store_true", help="bake the vertex colours into a texture"
+    )
+    carrying.add_argument(
+        "--texture-size",
+        type=int,
+        metavar="PIXELS",
+        help="of baked images; default: keep the detail",
     )
     carrying.add_argument(
         "--shape",
@@ -53,35 +68,83 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from shapecore.files.meshes import load_mesh_file, save_mesh
+    from shapecore.files.meshes import load_mesh_file
+    from shapecore.files.textured import FileMaterials, load_materials
     from shapecore.files.values import save_values
-    from shapecore.transfer.mesh_files import transferred_file
 
     outputs = _checked_outputs(arguments)
-    source, target = load_mesh_file(arguments.source), load_mesh_file(arguments.target)
+    paths = arguments.source, arguments.target
+    source, target = map(load_mesh_file, paths)
     tables = [_source_values(path, source.mesh) for path, _ in arguments.values]
-    layers = _plan_layers(arguments, source, target) if arguments.output else {}
+    theirs, own = (load_materials(path) if arguments.output else FileMaterials() for path in paths)
+    require_separate(outputs, theirs.files + own.files)
+    layers = _plan_layers(arguments, source, target, theirs, own) if arguments.output else {}
     found = _usable_match(arguments, source.mesh, target.mesh)
 
     if arguments.output:
-        carried, kept = layers["carried"], layers["kept_from_target"]
-        made = transferred_file(found, source, target, carried, kept, arguments.shape)
-        save_mesh(arguments.output, made.mesh, made.colors, made.uvs, made.face_colors)
+        further, left_out = _write_mesh(arguments, found, source, target, theirs, own, layers)
+        outputs += further
+        layers |= {"images_left_out": left_out} if left_out else {}
     for table, (_, path) in zip(tables, arguments.values, strict=True):
         save_values(path, replace(table, rows=found.transfer(table.rows, fill_doubtful=True)))
     print_result(found, outputs, arguments.json, **layers)
 
 
+def _write_mesh(
+    arguments: argparse.Namespace,
+    found: Correspondence,
+    source: MeshFile,
+    target: MeshFile,
+    theirs: FileMaterials,
+    own: FileMaterials,
+    layers: dict[str, list[str]],
+) -> tuple[list[Path], list[str]]:
+    """The files written beside the output, and the images that it lacks."""
+    from shapecore.files.meshes import save_mesh
+    from shapecore.files.textured import save_textured
+    from shapecore.transfer.mesh_files import textured_file, transferred_file
+
+    carried, kept = layers["carried"], layers["kept_from_target"]
+    made = transferred_file(found, source, target, carried, kept, arguments.shape)
+    if "textures" not in carried + kept:
+        save_mesh(arguments.output, made.mesh, made.colors, made.uvs, made.face_colors)
+        return [], [] if arguments.only else theirs.left_out
+    materials = (own if "textures" in kept else theirs).materials
+    if "textures" in carried and (arguments.bake_colors or "uvs" in kept):
+        with progress_bar() as progress:
+            made, materials = textured_file(
+                found,
+                source,
+                None if arguments.bake_colors else materials,
+                target,
+                made,
+                arguments.shape,
+                arguments.texture_size,
+                arguments.insist,
+                progress,
+            )
+    taken = [*_inputs(arguments), *theirs.files, *own.files]
+    further, unheld = save_textured(
+        arguments.output, made, materials, partial(require_separate, inputs=taken)
+    )
+    return further, (own if "textures" in kept else theirs).left_out + unheld
+
+
+def _inputs(arguments: argparse.Namespace) -> list[Path | None]:
+    return [*pair_inputs(arguments), arguments.map, *(path for path, _ in arguments.values)]
+
+
 def _checked_outputs(arguments: argparse.Namespace) -> list[Path]:
     from shapecore.files.values import require_values_name
 
-    if not arguments.output and (arguments.shape or arguments.only or not arguments.values):
+    if not arguments.output and (
+        arguments.shape or arguments.only or arguments.bake_colors or not arguments.values
+    ):
         raise ShapeCoreError("Name the mesh to write with -o, or give only --values.")
     for _, path in arguments.values:
         require_values_name(path)
     outputs = list(filter(None, [arguments.output, *(path for _, path in arguments.values)]))
-    inputs = [*pair_inputs(arguments), arguments.map, *(path for path, _ in arguments.values)]
-    require_separate(outputs, inputs)
+    require_separate(outputs, _inputs(arguments))
     return outputs
 
 
@@ -98,32 +161,69 @@ def _source_values(path: Path, source: Mesh) -> Values:
 
 
 def _plan_layers(
-    arguments: argparse.Namespace, source: MeshFile, target: MeshFile
+    arguments: argparse.Namespace,
+    source: MeshFile,
+    target: MeshFile,
+    theirs: FileMaterials,
+    own: FileMaterials,
 ) -> dict[str, list[str]]:
     """Which layers are carried from the source, kept from the target, or left out."""
-    from shapecore.files.meshes import layers_held, require_holds
+    from shapecore.files.meshes import layers_held
+    from shapecore.files.textured import TEXTURED_SUFFIXES
 
     asked, held = arguments.only or [], layers_held(arguments.output)
-    require_holds(arguments.output, *asked)
-    offered, owned = ([n for n in LAYERS if getattr(f, n) is not None] for f in (source, target))
+    held += ("textures",) * (arguments.output.suffix.lower() in TEXTURED_SUFFIXES)
+    offered, owned = _layers_of(source, theirs), _layers_of(target, own)
+    if arguments.bake_colors:
+        if "colors" not in offered or (
+            source.uvs is None and (target.uvs is None or arguments.shape == "wrap")
+        ):
+            raise ShapeCoreError(
+                "--bake-colors needs vertex colours on the source, and UVs to bake into."
+            )
+        asked, offered = [*asked, "textures"], [*offered, "textures"]
+    _require_holds(arguments.output, asked, held)
     if absent := [name for name in asked if name not in offered]:
-        raise ShapeCoreError(f"{arguments.source} has no {' and no '.join(absent)} to carry.")
+        lacking = "".join(f" It lacks {one}." for one in theirs.left_out[:3])
+        raise ShapeCoreError(
+            f"{arguments.source} has no {' and no '.join(absent)} to carry.{lacking}"
+        )
     if arguments.shape == "wrap":
         owned = []  # the output has the source's faces
     wanted = [name for name in asked or offered if arguments.replace or name not in owned]
-    carried = [name for name in wanted if name in held]
+    if "textures" in wanted and "uvs" not in owned:
+        wanted.append("uvs")
+    carried = [name for name in LAYERS if name in wanted and name in held]
     if not carried and not arguments.shape:
-        require_holds(arguments.output, *wanted)
+        _require_holds(arguments.output, wanted, held)
         raise ShapeCoreError(
             f"{arguments.target} has its own {' and '.join(asked or offered)}. Add --replace."
             if offered
             else f"{arguments.source} has no colours or UVs to carry. Use --shape or --values."
         )
+    replaced = {*carried, *["textures"] * ("uvs" in carried)}  # its images need its own UVs
     return {
         "carried": carried,
-        "kept_from_target": [name for name in owned if name in held and name not in carried],
+        "kept_from_target": [name for name in owned if name in held and name not in replaced],
         "not_held_by_format": sorted({*wanted, *owned} - {*held}),
     }
+
+
+def _require_holds(output: Path, layers: list[str], held: tuple[str, ...]) -> None:
+    from shapecore.files.meshes import require_holds
+
+    if "textures" in layers and "textures" not in held:
+        raise ShapeCoreError(
+            f"{output} cannot hold textures. End the name in .glb or .obj instead."
+        )
+    require_holds(output, *(name for name in layers if name != "textures"))
+
+
+def _layers_of(contents: MeshFile, materials: FileMaterials) -> list[str]:
+    has_textures = materials.has_images and contents.uvs is not None
+    return [name for name in LAYERS[:-1] if getattr(contents, name) is not None] + [
+        "textures"
+    ] * has_textures
 
 
 def _usable_match(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> Correspondence:

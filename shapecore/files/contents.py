@@ -20,6 +20,7 @@ class MeshFile:
     colors: np.ndarray | None = None  # (vertices, 3 or 4)
     uvs: np.ndarray | None = None  # (corners, 2) with v upwards
     face_colors: np.ndarray | None = None  # (faces, 3 or 4)
+    face_materials: np.ndarray | None = None  # (faces,) among those of `load_materials`, or -1
 
     def __post_init__(self) -> None:
         for name, rows, each, widths in (
@@ -43,6 +44,7 @@ class MeshFile:
         colors: np.ndarray | None = None,
         uvs: np.ndarray | None = None,
         face_colors: np.ndarray | None = None,
+        face_materials: np.ndarray | None = None,
     ) -> MeshFile:
         """Leaves out the points and edges that files list as faces. Layers' NaN becomes 0."""
         faces = face_sizes >= 3
@@ -52,6 +54,7 @@ class MeshFile:
             None if colors is None else np.nan_to_num(colors).clip(0, 1),
             None if uvs is None else np.nan_to_num(uvs[corners].astype(float), posinf=0, neginf=0),
             None if face_colors is None else np.nan_to_num(face_colors[faces]).clip(0, 1),
+            None if face_materials is None else face_materials[faces],
         )
 
 
@@ -98,9 +101,11 @@ def strip_triangles(vertices: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
 
 
-def face_runs(mesh: Mesh) -> Iterator[tuple[int, slice, slice]]:
-    """Each run of faces of one size: the size, the faces and their corners."""
-    bounds = np.flatnonzero(np.diff(mesh.face_sizes, prepend=0, append=0))
+def face_runs(mesh: Mesh, labels: np.ndarray | None = None) -> Iterator[tuple[int, slice, slice]]:
+    """Each run of faces of one size and label: the size, the faces and their corners."""
+    changes = np.diff(mesh.face_sizes, prepend=0, append=0) != 0
+    changes[1:-1] |= labels is not None and np.diff(labels) != 0
+    bounds = np.flatnonzero(changes)
     corners = np.append(mesh.face_starts, len(mesh.corner_vertices))[bounds].tolist()
     for run, size in enumerate(mesh.face_sizes[bounds[:-1]].tolist()):
         yield size, slice(*bounds[run : run + 2]), slice(*corners[run : run + 2])

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from shapecore.addon_api import MOST_OVERLAP
+
 from ..layers.attributes import MATERIAL
 from ..layers.materials import Slots, place_in, write_materials
 from ..layers.outcome import Outcome
@@ -19,7 +21,7 @@ from .channels import Channel
 from .copies import MaterialCopies
 from .nodes import color_material
 from .pixels import add_image
-from .sheets import MOST_OVERLAP, Sheet
+from .sheets import Sheet
 
 EVERYWHERE = SimpleNamespace(replace=True, mix=1)
 

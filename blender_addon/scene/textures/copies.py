@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import numpy as np
+from shapecore.addon_api import is_same_layout
 
 from ..layers.attributes import MOST_UV_MAPS, active_names, own_uvs, share_on
 from ..layers.receiver import Receiver
@@ -15,8 +15,6 @@ from .nodes import Place
 
 # Marks a copy that differs from the source's material only in the UV map that it reads.
 REDIRECTED = "redirected"
-# A UV map is the source's if most of it is this near: as near as a match slips.
-SAME_LAYOUT, MOST = 0.01, 0.99
 
 
 class MaterialCopies:
@@ -70,7 +68,7 @@ class MaterialCopies:
             uvs = self._carried[theirs].values[rows["corner"]]
             usual = name or active_names(member.data)["render uv"]
             for own in (usual, *maps.keys()):
-                if own in maps and _is_same(own_uvs(member.data, own)[covered], uvs[covered]):
+                if own in maps and is_same_layout(own_uvs(member.data, own)[covered], uvs[covered]):
                     return None if own == usual else own
             if len(maps) < MOST_UV_MAPS:
                 added = maps.new(name=f"{theirs} (source)", do_init=False)
@@ -82,7 +80,3 @@ class MaterialCopies:
             "for. If its own layout is another, use Bake Textures."
         )
         return None
-
-
-def _is_same(own: np.ndarray, theirs: np.ndarray) -> bool:
-    return (np.abs(own - theirs).max(axis=1) < SAME_LAYOUT).sum() >= MOST * len(own)

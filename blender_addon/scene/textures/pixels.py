@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-FIRST_TILE, TOKEN = 1001, "<UDIM>"
+from shapecore.addon_api import FIRST_TILE
+
+TOKEN = "<UDIM>"
 
 
 class Encoding(NamedTuple):

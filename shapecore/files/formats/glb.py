@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from shapecore.files.contents import MeshFile
 from shapecore.files.formats.gltf_reading import read_scene
+from shapecore.files.formats.gltf_schema import Json
 from shapecore.files.formats.gltf_writing import build_document
 from shapecore.files.parse_errors import CUT_SHORT, ParseError
 
@@ -16,6 +17,11 @@ CHUNK = struct.Struct("<I4s")  # length, kind
 
 
 def read(data: bytes, folder: Path) -> MeshFile:
+    return read_scene(*chunks(data), folder)
+
+
+def chunks(data: bytes) -> tuple[bytes, bytes]:
+    """The JSON and the numbers."""
     if len(data) < HEADER.size + CHUNK.size:
         raise ParseError(CUT_SHORT)
     magic, version, length = HEADER.unpack_from(data)
@@ -25,11 +31,14 @@ def read(data: bytes, folder: Path) -> MeshFile:
         raise ParseError(CUT_SHORT)
     start = HEADER.size + CHUNK.size
     end = start + CHUNK.unpack_from(data, HEADER.size)[0]
-    return read_scene(data[start:end], data[end + CHUNK.size :], folder)
+    return data[start:end], data[end + CHUNK.size :]
 
 
 def write(file: BinaryIO, contents: MeshFile) -> None:
-    document, buffer = build_document(contents)
+    write_document(file, *build_document(contents))
+
+
+def write_document(file: BinaryIO, document: Json, buffer: bytes) -> None:
     described = json.dumps(document).encode()
     described += b" " * (-len(described) % 4)
     file.write(HEADER.pack(b"glTF", 2, HEADER.size + 2 * CHUNK.size + len(described) + len(buffer)))

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from shapecore.files.contents import MeshFile
 from shapecore.files.formats.gltf_reading import read_scene
+from shapecore.files.formats.gltf_schema import Json
 from shapecore.files.formats.gltf_writing import build_document
 
 LAYERS = ("colors", "uvs")
@@ -17,7 +18,10 @@ def read(data: bytes, folder: Path) -> MeshFile:
 
 
 def write(file: BinaryIO, contents: MeshFile) -> None:
-    document, buffer = build_document(contents)
+    write_document(file, *build_document(contents))
+
+
+def write_document(file: BinaryIO, document: Json, buffer: bytes) -> None:
     encoded = base64.b64encode(buffer).decode()
     document["buffers"][0]["uri"] = f"data:application/octet-stream;base64,{encoded}"
     file.write(json.dumps(document).encode())

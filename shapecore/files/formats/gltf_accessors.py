@@ -53,10 +53,15 @@ class Accessors:
         """As `read`, for numbers of vertices or joints, of which there are `below`."""
         return _below(self.read(number, width, count=count), below, f"accessor {number}")
 
+    def bytes_of(self, number: int) -> memoryview:
+        """The contents of a buffer view."""
+        view = self._document["bufferViews"][number]
+        return self._buffers[view["buffer"]][view.get("byteOffset", 0) :][: view["byteLength"]]
+
     def _view(self, place: Json, component: int, shape: tuple[int, int]) -> np.ndarray:
         view = self._document["bufferViews"][place["bufferView"]]
         kind = np.dtype(COMPONENTS[component])
-        data = self._buffers[view["buffer"]][view.get("byteOffset", 0) :][: view["byteLength"]]
+        data = self.bytes_of(place["bufferView"])
         start, row_bytes = place.get("byteOffset", 0), shape[1] * kind.itemsize
         stride = max(view.get("byteStride", 0), row_bytes)
         if start + max((shape[0] - 1) * stride + row_bytes, 0) > len(data):

@@ -42,10 +42,11 @@ def read_scene(text: bytes, binary_chunk: bytes, folder: Path) -> MeshFile:
     parts = _parts(document, nodes, sorted(shown), accessors)
 
     vertices, triangles = [np.empty((0, 3))], [np.empty((0, 3), np.intp)]
-    colors, uvs, before = [], [], 0
+    colors, uvs, materials, before = [], [], [np.empty(0, np.intp)], 0
     for part in parts:
         node, points = nodes[part.node], _morphed(part, accessors)
-        faces = np.concatenate([_triangles(p, accessors, len(points)) for p in part.primitives])
+        pieces = [_triangles(primitive, accessors, len(points)) for primitive in part.primitives]
+        faces = np.concatenate(pieces)
         matrices = placements[part.node] @ _instances(node, accessors)
         if "skin" in node and "JOINTS_0" in part.attributes:
             skin = document["skins"][node["skin"]]
@@ -56,6 +57,8 @@ def read_scene(text: bytes, binary_chunk: bytes, folder: Path) -> MeshFile:
         triangles.append(faces + before)
         colors += [_layer(part, "COLOR_0", accessors, np.ones((len(points), 4)))] * len(matrices)
         uvs += [_layer(part, "TEXCOORD_0", accessors, np.zeros((len(points), 2)))] * len(matrices)
+        numbers = [primitive.get("material", -1) for primitive in part.primitives]
+        materials += [np.repeat(numbers, list(map(len, pieces)))] * len(matrices)
         before += len(placed)
 
     corners, held = np.concatenate(triangles).ravel(), {n for p in parts for n in p.attributes}
@@ -65,6 +68,7 @@ def read_scene(text: bytes, binary_chunk: bytes, folder: Path) -> MeshFile:
         np.full(len(corners) // 3, 3),
         to_srgb(np.concatenate(colors)) if "COLOR_0" in held else None,
         (np.concatenate(uvs) * [1, -1] + [0, 1])[corners] if "TEXCOORD_0" in held else None,
+        face_materials=np.concatenate(materials),
     )
 
 

@@ -45,6 +45,7 @@ _SCHEMA = {
                 {
                     "attributes!": _ATTRIBUTES,
                     "indices": "accessors",
+                    "material": int,
                     "mode": tuple(range(7)),
                     "targets": [_ATTRIBUTES],
                 }
@@ -78,7 +79,7 @@ def parse_document(text: bytes) -> Json:
     """The document. Raises ParseError if it is malformed, and MeshError if we cannot show it."""
     with parsing("its JSON is not valid"):
         document = json.loads(text, parse_float=_number)
-    _check(document, {"extensionsRequired": [str]}, "glTF", document)
+    check(document, {"extensionsRequired": [str]}, "glTF", document)
     for extension in document.get("extensionsRequired", []):
         if extension.endswith("_compression"):
             raise MeshError(f"It is compressed with {extension}. Export it without compression.")
@@ -87,7 +88,7 @@ def parse_document(text: bytes) -> Json:
                 f"It needs the extension {extension}, which ShapeCore cannot read. "
                 "Export it without that."
             )
-    _check(document, _SCHEMA, "glTF", document)
+    check(document, _SCHEMA, "glTF", document)
     return document
 
 
@@ -96,17 +97,18 @@ def _number(text: str) -> float:
     return int(number) if (number := float(text)).is_integer() else number
 
 
-def _check(value: Any, schema: Any, where: str, document: Json) -> None:
+def check(value: Any, schema: Any, where: str, document: Json) -> None:
+    """Raises ParseError unless `value`, which is at `where` in the document, fits the schema."""
     if not _fits(value, schema, document):
         raise ParseError(f"{where} is missing or wrong")
     if isinstance(schema, list):
         for number, item in enumerate(value):
-            _check(item, schema[0], f"{where}[{number}]", document)
+            check(item, schema[0], f"{where}[{number}]", document)
     elif isinstance(schema, dict):
         for key, inner in schema.items():
             for name in value if key == "*" else [key.rstrip("!")]:
                 if name in value or key.endswith("!"):
-                    _check(value.get(name), inner, f"{where}.{name}", document)
+                    check(value.get(name), inner, f"{where}.{name}", document)
 
 
 def _fits(value: Any, schema: Any, document: Json) -> bool:

@@ -1,6 +1,7 @@
-"""Wavefront OBJ. All of a file's objects make one mesh; lines, points and materials are skipped."""
+"""Wavefront OBJ. All of a file's objects make one mesh; lines and points are skipped."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -40,11 +41,25 @@ def read(data: bytes, folder: Path) -> MeshFile:
     if len(uv_lines) and corner_uvs.any():
         rows = _from_zero(corner_uvs, uv_lines, face_lines, sizes)
         uvs = _uvs(_contents(lines, feeds, uv_lines, b"vt"), rows)
-    return MeshFile.from_file_arrays(vertices, indices, sizes, colors, uvs)
+    materials = None
+    if len(uses := _find(lines, feeds, b"usemtl")):
+        numbers = np.unique(names_after(data, "usemtl"), return_inverse=True)[1]
+        latest = np.searchsorted(uses, face_lines[: len(sizes)])
+        materials = np.r_[-1, numbers].take(latest, mode="clip")
+    return MeshFile.from_file_arrays(vertices, indices, sizes, colors, uvs, None, materials)
 
 
-def write(file: BinaryIO, contents: MeshFile) -> None:
+def names_after(data: bytes, keyword: str) -> list[str]:
+    """The rest of each line that begins with `keyword`. Materials are numbered in sorted order."""
+    lines = "\n" + data.decode(text.unicode_encoding(data), "replace").replace("\r", "\n")
+    return [name.strip() for name in re.findall(rf"\n[ \t]*{keyword}\b(.*)", lines)]
+
+
+def write(file: BinaryIO, contents: MeshFile, library: str = "", names: Sequence[str] = ()) -> None:
+    """With a `library`, the faces use its materials, which `face_materials` numbers in `names`."""
     mesh, corner = contents.mesh, " %d"
+    materials = contents.face_materials if library else None
+    file.write(f"mtllib {library}\n".encode() if library else b"")
     if contents.colors is None:
         text.write_rows(file, "v %r %r %r", mesh.vertices)
     else:
@@ -56,7 +71,11 @@ def write(file: BinaryIO, contents: MeshFile) -> None:
         places, rows = np.unique(contents.uvs @ [1, 1j], return_inverse=True)
         text.write_rows(file, "vt %r %r", np.c_[places.real, places.imag])
         corners, corner = np.c_[corners, rows], " %d/%d"
-    for size, faces, run in face_runs(mesh):
+    for size, faces, run in face_runs(mesh, materials):
+        if materials is not None and (
+            not faces.start or materials[faces.start - 1] != materials[faces.start]
+        ):
+            file.write(f"usemtl {names[materials[faces.start]]}\n".encode())
         text.write_rows(
             file, "f" + corner * size, corners[run].reshape(faces.stop - faces.start, -1) + 1
         )

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from shapecore.transfer.textures.layout import FIRST_TILE, TILES_ACROSS
+from shapecore.files.materials import FIRST_TILE, TILES_ACROSS
 
 Wrap = Literal["repeat", "extend", "mirror", "clip"]
 Tiles = dict[int, np.ndarray]

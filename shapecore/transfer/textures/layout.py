@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.errors import TransferError
+from shapecore.files.materials import FIRST_TILE, TILES_ACROSS
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.points import rows_of
 from shapecore.transfer.textures.texels import Texels
 
-FIRST_TILE, TILES_ACROSS, TILES_UP = 1001, 10, 100
+TILES_UP = 100
 # How far a triangle may stick out of its tile, by rounding.
 TILE_SLACK = 1e-3
 # Beyond this many images' worth of triangles, or of one triangle's width, UVs are a tiling.
@@ -22,6 +23,10 @@ BATCH, ROWS_AT_ONCE = 40_000, 200_000
 THIN = 1.5
 # The image that overlaps are counted on.
 TRIAL_SIZE = 512
+# Above this share of the surface without texels of its own, a layout needs more images.
+MOST_OVERLAP = 0.02
+# Two UV maps are one layout if most of their corners are this near: as near as a match slips.
+SAME_LAYOUT, MOST = 0.01, 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +133,41 @@ class Layout:
         for some in _runs(ends - tops, ROWS_AT_ONCE):
             owners, rows = rows_of(tops[some], (ends - tops)[some])
             yield from _batches(_spans(triangles[some], corners[some], owners, rows))
+
+
+def texture_sets(mesh: Mesh, uvs: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
+    """The sets of faces that need an image each, and the share of overlap that is left.
+
+    `labels`, (faces, k), groups the faces ever more finely, such as by object and then material.
+    The sets are its distinct rows, in as few leading columns as keep the faces' UVs apart.
+    """
+    is_unwrapped = np.isfinite(uvs[mesh.face_starts, 0])
+    best = labels[:0], np.inf
+    for depth in range(labels.shape[1] + 1 if is_unwrapped.any() else 0):
+        sets = np.unique(labels[is_unwrapped, :depth], axis=0) if depth else labels[:1, :0]
+        members = [faces_in(labels, one) & is_unwrapped for one in sets]
+        overlaps = [Layout(mesh, uvs_of_faces(mesh, uvs, faces)).overlap() for faces in members]
+        overlap = float(np.average(overlaps, weights=np.sum(members, axis=1)))
+        if overlap < best[1] - MOST_OVERLAP:
+            best = sets, overlap
+        if overlap <= MOST_OVERLAP:
+            break
+    return best
+
+
+def faces_in(labels: np.ndarray, texture_set: np.ndarray) -> np.ndarray:
+    """(faces,) True for the members of one of `texture_sets`."""
+    return (labels[:, : len(texture_set)] == texture_set).all(axis=1)
+
+
+def uvs_of_faces(mesh: Mesh, uvs: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """`uvs`, with NaN on the faces that are not marked."""
+    return np.where(faces[mesh.corner_faces, None], uvs, np.nan)
+
+
+def is_same_layout(own: np.ndarray, carried: np.ndarray) -> bool:
+    """Whether a target's UVs are those that the match carries to it, so that images suit both."""
+    return (np.abs(own - carried).max(axis=1) < SAME_LAYOUT).sum() >= MOST * len(own)
 
 
 def uv_areas(corners: np.ndarray) -> np.ndarray:
