@@ -61,7 +61,10 @@ def transfer_normals(found: Correspondence, normals: np.ndarray) -> CarriedNorma
     plain = smooth_normals(source, wedges(places, normals, SAME_NORMAL / 2))
     both = found.transfer(np.stack([normals, plain], axis=1), "corner")
     both = geometry.unit(turned(both, turns[:, None]))
-    return CarriedNormals(both[:, 0] - both[:, 1], True)
+    # One lean for each vertex, or the source's hard edges would zigzag across the target's faces.
+    points = found.overlay.target_surface.point_of_vertex[target.corner_vertices]
+    leans = geometry.sum_by(points, both[:, 0] - both[:, 1], points.max() + 1)
+    return CarriedNormals(leans[points] / np.bincount(points)[points, None], True)
 
 
 def turned_normals(normals: np.ndarray, linear: np.ndarray) -> np.ndarray:
