@@ -97,7 +97,9 @@ class SHAPECORE_OT_bake_textures(BakeOptions, TransferOperator):
             slots = set(carried[MATERIAL].values[sheet.faces].tolist())
             wanted[sheet] = [one for one in channels if not slots.isdisjoint(one.parts)]
         tasks = [(sheet.uvs, [[*one.parts.values()] for one in wanted[sheet]]) for sheet in sheets]
-        work = partial(bake_each, match.found, tasks, self.texture_size or None, source.beneath)
+        work = partial(
+            bake_each, match.found.in_pose(), tasks, self.texture_size or None, source.beneath
+        )
         images = yield Job(work, [match.source, match.target])
         tiles = {
             sheet: dict(zip(wanted[sheet], own, strict=True))

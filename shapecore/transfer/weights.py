@@ -27,6 +27,8 @@ def transfer_weights(
 
     The groups that `bones` marks sum to 1 wherever there are any, with at most `limit` on a
     vertex if that is not 0. An exact copy with no limit keeps its weights as they are.
+    Returns sparse (target vertices, groups). Raises TransferError unless there is a finite row
+    for each source vertex.
     """
     weights = Weights(weights, dtype=float)
     found.source_values(np.diff(weights.indptr), "point")

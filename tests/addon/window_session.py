@@ -204,6 +204,15 @@ def session():
     assert layers(TARGET) > {"head", "Fur"}
     print("done: transfer")
 
+    with within():
+        bpy.ops.shapecore.bake_textures("INVOKE_DEFAULT", True, texture_size=64)
+    assert running.child is not None
+    yield from finish_job()
+    assert bpy.data.images[f"{TARGET} Base Color"].packed_file
+    yield from press_in_view("Z", ctrl=True)
+    assert f"{TARGET} Base Color" not in bpy.data.images
+    print("done: bake")
+
     yield from press_in_view("Z", ctrl=True)
     assert layers(TARGET) == {"Correspondence"}
     yield from press_in_view("Z", ctrl=True)
