@@ -23,6 +23,7 @@ from .operators import (
     landmark_picking,
     landmark_spreading,
     landmark_tables,
+    link_copies,
     look_alikes,
     match,
     retrieval_training,
@@ -30,6 +31,7 @@ from .operators import (
     transfer,
     transfer_options,
     transfer_shape,
+    use_hit,
 )
 from .scene import choice, storage
 from .ui import (
@@ -66,7 +68,7 @@ CLASSES = (
     find_similar.SHAPECORE_OT_find_similar,
     find_similar.SHAPECORE_OT_select_hits,
     find_similar.SHAPECORE_OT_color_hits,
-    find_similar.SHAPECORE_OT_import_hit,
+    index_folder.SHAPECORE_OT_index_assets,
     index_folder.SHAPECORE_OT_index_folder,
     landmark_editing.SHAPECORE_OT_add_landmark,
     landmark_editing.SHAPECORE_OT_rename_landmark,
@@ -78,6 +80,7 @@ CLASSES = (
     landmark_spreading.SHAPECORE_OT_carry_landmarks,
     landmark_tables.SHAPECORE_OT_export_landmarks,
     landmark_tables.SHAPECORE_OT_import_landmarks,
+    link_copies.SHAPECORE_OT_link_copies,
     look_alikes.SHAPECORE_OT_sort_look_alikes,
     match.SHAPECORE_OT_match,
     match.SHAPECORE_OT_next_match,
@@ -90,6 +93,8 @@ CLASSES = (
     sample_scene.SHAPECORE_OT_add_sample_scene,
     transfer.SHAPECORE_OT_transfer,
     transfer_shape.SHAPECORE_OT_transfer_shape,
+    use_hit.SHAPECORE_OT_import_hit,
+    use_hit.SHAPECORE_OT_replace_with_hit,
     # Lists, menus and panels
     find_similar_panels.SHAPECORE_UL_hits,
     find_similar_panels.SHAPECORE_PT_find_similar,
@@ -103,6 +108,7 @@ CLASSES = (
     descriptors.SHAPECORE_PT_train_character,
     descriptors.SHAPECORE_PT_descriptors,
     find_similar_panels.SHAPECORE_PT_look_alikes,
+    find_similar_panels.SHAPECORE_PT_copies,
     find_similar_panels.SHAPECORE_PT_train_search,
     transfer_panels.SHAPECORE_PT_transfer_options,
     transfer_panels.SHAPECORE_PT_transfer_shape,

@@ -1,6 +1,6 @@
 """Learns the bag-of-words vocabulary that ships with the library, from shapes made up here.
 
-A new vocabulary changes every description: raise METHOD in shapecore/retrieval/views.py with it.
+A new vocabulary changes every description: it needs new views, beside those that users have stored.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 
 from shapecore import Mesh
 from shapecore.learning.bag_of_words import learn_vocabulary
-from shapecore.retrieval import words
+from shapecore.retrieval import vocabulary
 from shapecore.retrieval.survey import survey
 from shapecore.surface import geometry
 from shapecore.surface.welding import weld
@@ -40,13 +40,13 @@ def main() -> None:
     spectra = [survey(weld(random_creature(rng))).spectrum for _ in range(SHAPES)]
     chosen = [rng.choice(len(s.mass), POINTS_PER_SHAPE, p=s.mass) for s in spectra]
     learned = {}
-    for name, describe in words.POINT_DESCRIPTORS.items():
+    for name, describe in vocabulary.POINT_DESCRIPTORS.items():
         rows = [describe(s)[points] for s, points in zip(spectra, chosen, strict=True)]
-        learned[name] = learn_vocabulary(np.concatenate(rows), words.WORDS)
-    words.FORMAT.save(
-        words.PATH,
-        {"widths": {name: vocabulary.width for name, vocabulary in learned.items()}},
-        {name: vocabulary.words.astype(np.float32) for name, vocabulary in learned.items()},
+        learned[name] = learn_vocabulary(np.concatenate(rows), vocabulary.WORDS)
+    vocabulary.FORMAT.save(
+        vocabulary.PATH,
+        {"widths": {name: found.width for name, found in learned.items()}},
+        {name: found.words.astype(np.float32) for name, found in learned.items()},
     )
 
 

@@ -4,12 +4,14 @@ The two are released together, so this list changes freely. It loads numpy and s
 """
 
 from shapecore.background import BackgroundCall
+from shapecore.files.blender import SCENE_SUFFIXES, extract_item
 from shapecore.files.colors import to_linear, to_srgb
 from shapecore.files.error_context import naming_the_faulty
 from shapecore.files.materials import FIRST_TILE
 from shapecore.files.meshes import MESH_SUFFIXES
 from shapecore.files.spreadsheets import folded
 from shapecore.files.tables import read_landmarks, write_landmarks
+from shapecore.files.thumbnails import thumbnail_pixels
 from shapecore.landmarks import (
     carry_landmarks,
     descriptor_colors,
@@ -19,11 +21,14 @@ from shapecore.landmarks import (
 from shapecore.landmarks.poses import named_pairs, require_on_mesh
 from shapecore.linear import determinants
 from shapecore.matching.batch import Request, match_each
-from shapecore.retrieval.catalogue import Catalogue, catalogue_of
+from shapecore.retrieval.cache import DescriptionCache, Task, describe_all
 from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
-from shapecore.retrieval.folder import index_folder, search_saved
+from shapecore.retrieval.congruence import LayeredMesh
+from shapecore.retrieval.copies import Freedom, Instance, find_copies
+from shapecore.retrieval.folder import index_folder
 from shapecore.retrieval.groups import look_alikes
-from shapecore.retrieval.index import Hit
+from shapecore.retrieval.index import Hit, search_saved
+from shapecore.retrieval.placement import Placeable
 from shapecore.samples import KINDS, POSES, Sample, load_sample, load_sample_with_truth
 from shapecore.spectral.prepared import as_prepared
 from shapecore.surface.geometry import length, vertex_normals

@@ -9,6 +9,7 @@ import shapecore
 from benchmarks.features.matching import PEERS_UP_TO
 from benchmarks.harness import Timed, case, command
 from benchmarks.workload import Workload
+from shapecore.retrieval.copies import find_copies
 
 LIBRARY, LABELLED, CLASSES = 100_000, 5_000, 100
 # These cases cost the same whatever the meshes' size, so larger sizes skip them.
@@ -88,6 +89,16 @@ def second_search_operator(work: Workload) -> Timed:
     find = first_search_operator(work)
     find()
     return find
+
+
+@case("find copies")
+def copies(work: Workload) -> Timed:
+    mesh = work.pair()[0]
+    order = np.random.default_rng(0).permutation(len(mesh.vertices))
+    copy = shapecore.Mesh(2 * mesh.vertices[order][:, [1, 2, 0]], order.argsort()[mesh.triangles])
+    return partial(
+        find_copies, {"mesh": shapecore.Mesh(mesh.vertices, mesh.triangles), "copy": copy}
+    )
 
 
 @case("search 100,000 shapes", most_vertices=ONCE_UP_TO)

@@ -16,18 +16,18 @@ from ..scene.choice import Holder
 
 if TYPE_CHECKING:
     from shapecore import Index
-    from shapecore.addon_api import Catalogue
+    from shapecore.addon_api import DescriptionCache
 
 # Each shape costs as much as this many vertices, and this many are done before a process starts.
 SHAPE_COST, BRIEF_COST = 15_000, 300_000
 
 # By the fingerprints of meshes, so that no edit, undo or pose can make an entry wrong.
-_catalogue: Catalogue | None = None
+_cache: DescriptionCache | None = None
 
 
 def _forget(*_handler_arguments: Any) -> None:
-    global _catalogue
-    _catalogue = None
+    global _cache
+    _cache = None
 
 
 HANDLERS = {"load_pre": _forget}
@@ -36,13 +36,14 @@ HANDLERS = {"load_pre": _forget}
 def described(context: Context, holders: Mapping[str, Holder]) -> Steps[tuple[Index, int]]:
     """An index of the holders that have a surface, and how many had to be described for it."""
     from shapecore import Index
-    from shapecore.addon_api import Catalogue, catalogue_of
+    from shapecore.addon_api import DescriptionCache, Task, describe_all
 
-    from ..scene.searchable import MeshReader
+    from ..scene.searchable import MeshReader, up_axis
 
-    global _catalogue
-    catalogue = _catalogue = _catalogue or Catalogue()
+    global _cache
+    cache = _cache = _cache or DescriptionCache()
     reader, fingerprints, new, unreadable = MeshReader(context), {}, {}, {}
+    cost = 0
     for name, holder in holders.items():
         try:
             mesh = reader.read(holder)
@@ -50,21 +51,22 @@ def described(context: Context, holders: Mapping[str, Holder]) -> Steps[tuple[In
             unreadable[name] = str(problem)
             continue
         fingerprints[name] = mesh.fingerprint
-        if mesh.fingerprint not in catalogue:
-            new[mesh.fingerprint] = mesh
+        if mesh.fingerprint not in cache:
+            new[mesh.fingerprint] = Task(mesh, True, up_axis(holder))
+            cost += SHAPE_COST + len(mesh.vertices)
     if new:
-        cost = sum(SHAPE_COST + len(mesh.vertices) for mesh in new.values())
-        catalogue.update((yield Job(partial(catalogue_of, new), is_brief=cost < BRIEF_COST)))
-    return Index.from_catalogue(catalogue, fingerprints, unreadable), len(new)
+        cache.update((yield Job(partial(describe_all, new), is_brief=cost < BRIEF_COST)))
+    outcomes = {name: (key, cache[key]) for name, key in fingerprints.items()}
+    return Index.from_outcomes(outcomes, unreadable), len(new)
 
 
-def skipped_report(operator: bpy.types.Operator, index: Index) -> dict[str, str]:
+def skipped_report(operator: bpy.types.Operator, skipped: Mapping[str, str]) -> dict[str, str]:
     """Tells the artist what was left out, and returns the same for scripts."""
-    if index.skipped:
-        name, fault = next(iter(index.skipped.items()))
-        others = f" and {len(index.skipped) - 1} more" if len(index.skipped) > 1 else ""
+    if skipped:
+        name, fault = next(iter(skipped.items()))
+        others = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
         operator.report({"WARNING"}, f"Left out '{name}'{others}. {fault}")
-    return dict(index.skipped)
+    return dict(skipped)
 
 
 def collection_named(context: Context, name: str) -> bpy.types.Collection:

@@ -14,10 +14,12 @@ from shapecore import MeshError, ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.choice import HOLDER_TYPES, Holder, holder_named, mesh_objects
-from ..scene.hits import color_hits, import_file, last_search, objects_by_id, select_hits
+from ..scene.hits import color_hits, last_search, objects_by_id, select_hits
 from ..scene.retrieval_model import model_for_searching
+from ..scene.thumbnails import keep_thumbnails
 from .base import Report, ShapeCoreOperator
 from .describing import collection_named, described, skipped_report
+from .index_folder import assets_index
 
 if TYPE_CHECKING:
     import numpy as np
@@ -71,6 +73,8 @@ class SHAPECORE_OT_find_similar(ShapeCoreOperator):
             return "Click the shape to look for"
         if settings.scope == "COLLECTION" and not settings.collection:
             return "Choose the collection to search"
+        if settings.scope == "ASSETS" and not assets_index().is_file():
+            return "Index the asset libraries first"
         return (
             "Choose an index, or make one"
             if settings.scope == "INDEX" and not settings.index
@@ -90,20 +94,22 @@ class SHAPECORE_OT_find_similar(ShapeCoreOperator):
         index, count = yield from described(context, {"": query} | others)
         if "" in index.skipped:
             raise MeshError(f"'{name}': {index.skipped['']}")
-        description, folder = index.descriptions[0], None
+        description = index.descriptions[0]
         if self.index:
-            hits, folder = yield self._saved_search(description, model)
+            hits, is_current = yield self._saved_search(description, model)
+            if not is_current:
+                self.report({"INFO"}, "Index the folder again, for thumbnails and better hits")
         else:
             present = objects_by_id(context)
             ranked = index.nearest(description, len(index), model)
             hits = [hit for hit in ranked if ids.get(hit.name) in present][: self.count or None]
         report = {"query": name, "hits": [hit.report() for hit in hits], "described": count}
-        _list_hits(context, name, query_id, hits, ids, folder)
+        _list_hits(context, name, query_id, hits, ids)
         if self.select:
             report["selected"] = select_hits(context, self.select)
         if self.color:
             color_hits(context)
-        return report | {"skipped": skipped_report(self, index)}
+        return report | {"skipped": skipped_report(self, index.skipped)}
 
     def _others(self, context: Context, query: Holder) -> dict[str, Object]:
         from ..scene.searchable import candidates
@@ -125,24 +131,17 @@ class SHAPECORE_OT_find_similar(ShapeCoreOperator):
 
 
 def _list_hits(
-    context: Context,
-    query: str,
-    query_id: int,
-    hits: list[Hit],
-    ids: dict[str, int],
-    folder: Path | None,
+    context: Context, query: str, query_id: int, hits: list[Hit], ids: dict[str, int]
 ) -> None:
     search = last_search(context)
     search.hits.clear()
-    search.query, search.query_id, search.folder, search.active = (
-        query,
-        query_id,
-        str(folder or ""),
-        -1,
-    )
+    search.query, search.query_id, search.active = query, query_id, -1
     for hit in hits:
         row = search.hits.add()
         row.name, row.similarity, row.id = hit.name, hit.similarity, ids.get(hit.name, 0)
+        if hit.location:
+            row.path, row.item = str(hit.location.path), hit.location.item
+    keep_thumbnails({hit.name: hit.thumbnail for hit in hits})
 
 
 class HitsOperator(ShapeCoreOperator):
@@ -173,22 +172,3 @@ class SHAPECORE_OT_color_hits(HitsOperator):
         self.search(context)
         color_hits(context)
         return {}
-
-
-class SHAPECORE_OT_import_hit(HitsOperator):
-    bl_idname = "shapecore.import_hit"
-    bl_label = "Import Hit"
-    bl_description = "Import a file that a search of an index found"
-
-    rank: IntProperty(
-        name="Rank", description="1 for the best hit", default=1, min=1, options={"SKIP_SAVE"}
-    )
-
-    def run(self, context: Context) -> Report:
-        search = self.search(context)
-        if not search.folder:
-            raise ShapeCoreError("These hits are not files. Search an index of a folder first.")
-        if self.rank > len(search.hits):
-            raise ShapeCoreError(f"There are only {len(search.hits)} hits.")
-        added = import_file(context, Path(search.folder, search.hits[self.rank - 1].name))
-        return {"objects": [member.name for member in added]}

@@ -79,7 +79,11 @@ class SHAPECORE_OT_sort_look_alikes(ShapeCoreOperator):
         parent = self._collect(context, groups)
         self.report({"INFO"}, f"Made {len(groups)} collections in '{parent.name}'")
         made = {child.name: child.objects.keys() for child in parent.children}
-        return {"collection": parent.name, "groups": made, "skipped": skipped_report(self, index)}
+        return {
+            "collection": parent.name,
+            "groups": made,
+            "skipped": skipped_report(self, index.skipped),
+        }
 
     def _collect(self, context: Context, groups: list[list[Object]]) -> Collection:
         root, parent = context.scene.collection, bpy.data.collections.new(PARENT_NAME)

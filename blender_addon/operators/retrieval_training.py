@@ -51,7 +51,7 @@ class SHAPECORE_OT_train_retrieval(ShapeCoreOperator):
         model = yield Job(partial(train_retrieval, index, {n: labels[n] for n in index.names}))
         before, after = model.report.untrained_score, model.report.trained_score
         self.report({"INFO"}, f"The search now scores {after:.0%}. Untrained: {before:.0%}")
-        return keep_model(context, model) | {"skipped": skipped_report(self, index)}
+        return keep_model(context, model) | {"skipped": skipped_report(self, index.skipped)}
 
     def _classes(self, context: Context) -> list[Collection]:
         if self.classes:

@@ -1,25 +1,15 @@
 """The last search's hits. They belong to the window, so they are neither saved nor undone."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-import bpy
 from bpy.types import Context, Object
 
-from shapecore import FileError, ShapeCoreError
+from shapecore import ShapeCoreError
 
 from .choice import mesh_objects
-from .objects import add_mesh, frame_selected, select_only
+from .objects import frame_selected, select_only
 from .paint import tint
-
-IMPORTERS = {
-    ".obj": bpy.ops.wm.obj_import,
-    ".ply": bpy.ops.wm.ply_import,
-    ".stl": bpy.ops.wm.stl_import,
-    ".glb": bpy.ops.import_scene.gltf,
-    ".gltf": bpy.ops.import_scene.gltf,
-}
 
 
 def last_search(context: Context) -> Any:
@@ -35,11 +25,11 @@ def select_hits(context: Context, count: int) -> list[str]:
     """Selects the best that can be selected. The query stays the active object."""
     search, objects = last_search(context), objects_by_id(context)
     found = (objects[hit.id] for hit in search.hits if hit.id in objects)
-    best = [member for member in found if _is_selectable(member)][:count]
+    best = [member for member in found if is_selectable(member)][:count]
     if not best:
         raise ShapeCoreError("None of the hits can be selected. Unhide them, or search the scene.")
     query = objects.get(search.query_id)
-    select_only(context, *best[::-1], *([query] if query and _is_selectable(query) else []))
+    select_only(context, *best[::-1], *([query] if query and is_selectable(query) else []))
     return [member.name for member in best]
 
 
@@ -59,33 +49,13 @@ def show_hit(context: Context, hit: Any) -> None:
     """Selects and frames its object, if the artist could have clicked on that."""
     member = objects_by_id(context).get(hit.id)
     if member and context.mode == "OBJECT":
-        parts = [part for part in (*_meshes(member), member) if _is_selectable(part)]
+        parts = [part for part in (*_meshes(member), member) if is_selectable(part)]
         if parts:
             select_only(context, *parts)
             frame_selected(context)
 
 
-def import_file(context: Context, path: Path) -> list[Object]:
-    """With Blender's own importer where it has one, so that materials and rigs come too."""
-    from shapecore import load_mesh
-
-    mesh = load_mesh(path)  # A missing or damaged file is refused before the scene changes.
-    before = set(context.scene.objects)
-    if importer := IMPORTERS.get(path.suffix.lower()):
-        try:
-            importer(filepath=str(path))
-        except RuntimeError as problem:
-            raise FileError(f"Blender cannot import {path}. {problem}") from problem
-    else:
-        add_mesh(path.stem, mesh, context.collection)
-    added = [member for member in context.scene.objects if member not in before]
-    if shown := [member for member in added if _is_selectable(member)]:
-        select_only(context, *shown)
-        frame_selected(context)
-    return added
-
-
-def _is_selectable(member: Object) -> bool:
+def is_selectable(member: Object) -> bool:
     return member.visible_get() and not member.hide_select
 
 

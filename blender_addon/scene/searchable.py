@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 from bpy.types import Context, Object
 
 from shapecore import Mesh, MeshError
@@ -24,6 +25,13 @@ def candidates(members: Iterable[Object], as_characters: bool) -> list[Object]:
     meshes = (member for member in members if member.type == "MESH")
     found = {(_rig_of(mesh) or mesh) if as_characters else mesh for mesh in meshes}
     return sorted(found, key=lambda member: member.name_full)
+
+
+def up_axis(holder: Holder) -> int:
+    """The axis that points up most in the mesh that `MeshReader` gives."""
+    if not isinstance(holder, Object) or holder.type != "MESH":
+        return 2
+    return int(np.abs(holder.matrix_world.normalized()[2][:3]).argmax())
 
 
 class MeshReader:
@@ -65,7 +73,7 @@ def _stretch(matrix: Any) -> np.ndarray:
     linear = np.array(matrix)[:3, :3]
     if not (np.isfinite(linear).all() and linear.any()):
         raise MeshError("Its scale is zero or not a number. Set it in Object Properties.")
-    _, scales, axes = np.linalg.svd(linear)
+    _, scales, axes = scipy.linalg.svd(linear)
     # Adding zero turns -0.0, which hashes differently, into 0.0.
     return np.round(axes.T * (scales / scales[0]) @ axes, STRETCH_DIGITS) + 0.0
 

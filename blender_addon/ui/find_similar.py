@@ -1,16 +1,21 @@
 """The Find Similar panel, and the panel under Train that teaches it."""
 
+from pathlib import PurePath
 from typing import Any
 
 import bpy
 from bpy.types import Context, UILayout
 
+from ..operators.index_folder import assets_index
 from ..scene.hits import last_search
 from ..scene.paint import is_showing_paint
 from ..scene.retrieval_model import RECORD
 from ..scene.storage import stored_summary
+from ..scene.thumbnails import thumbnail_icon
 from .progress import draw_progress
 from .sidebar import Order, SidebarPanel, button, paragraph
+
+THUMBNAIL_ROWS = 2.4
 
 
 class SHAPECORE_UL_hits(bpy.types.UIList):
@@ -24,12 +29,19 @@ class SHAPECORE_UL_hits(bpy.types.UIList):
         _owner: Any,
         _field: str,
     ) -> None:
-        row = layout.split(factor=0.78)
+        row = layout.row()
+        if icon := thumbnail_icon(hit.name):
+            row.template_icon(icon, scale=THUMBNAIL_ROWS)
         # A path would lose its end, which says the most.
-        name = hit.name.rpartition("/")[2] if search.folder else hit.name
-        row.label(text=name, icon="FILE_3D" if search.folder else "OBJECT_DATA", translate=False)
-        row.alignment = "RIGHT"
-        row.label(text=f"{hit.similarity:.0%}")
+        name, file = hit.item.partition("/")[2], PurePath(hit.path).name
+        column = row.column(align=True)
+        line = column.split(factor=0.72)
+        line.label(text=name or file or hit.name, translate=False)
+        line.alignment = "RIGHT"
+        line.label(text=f"{hit.similarity:.0%}")
+        if hit.path:
+            (below := column.row()).active = False
+            below.label(text=file if name else PurePath(hit.path).parent.name, translate=False)
 
 
 class SHAPECORE_PT_find_similar(SidebarPanel):
@@ -38,19 +50,23 @@ class SHAPECORE_PT_find_similar(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.shapecore_search
-        layout.row().prop(settings, "scope", expand=True)
+        layout.grid_flow(row_major=True, columns=2, align=True).prop(settings, "scope", expand=True)
         if settings.scope == "COLLECTION":
             layout.prop(settings, "collection", text="")
         elif settings.scope == "INDEX":
             layout.prop(settings, "index", text="", placeholder="Index file")
             button(layout, "shapecore.index_folder", text="Index a Folder...", icon="NEWFOLDER")
+        elif settings.scope == "ASSETS":
+            button(layout, "shapecore.index_assets", icon="ASSET_MANAGER")
         if RECORD in context.scene.shapecore_records:
             layout.prop(settings, "use_model")
         row = layout.row()
         row.scale_y = 1.4
         find = button(row, "shapecore.find_similar", icon="VIEWZOOM")
         find.collection = _chosen_collection(settings)
-        find.index = settings.index if settings.scope == "INDEX" else ""
+        find.index = {"INDEX": settings.index, "ASSETS": str(assets_index())}.get(
+            settings.scope, ""
+        )
         draw_progress(layout)
         if last_search(context).hits:
             _draw_hits(layout, context)
@@ -68,6 +84,19 @@ class SHAPECORE_PT_look_alikes(SidebarPanel):
         sort = button(layout, "shapecore.sort_look_alikes", icon="OUTLINER_COLLECTION")
         sort.collection = _chosen_collection(settings)
         sort.similarity, sort.move = settings.similarity, settings.move
+
+
+class SHAPECORE_PT_copies(SidebarPanel):
+    bl_label = "True Copies"
+    bl_parent_id = "SHAPECORE_PT_find_similar"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        row = self.layout.row(align=True)
+        for text, icon in (("Select", "RESTRICT_SELECT_OFF"), ("Link", "LINKED")):
+            copies = button(row, "shapecore.link_copies", text=text, icon=icon)
+            copies.collection = _chosen_collection(context.scene.shapecore_search)
+            copies.select_only = text == "Select"
 
 
 class SHAPECORE_PT_train_search(SidebarPanel):
@@ -100,11 +129,13 @@ def _chosen_collection(settings: Any) -> str:
 def _draw_hits(layout: UILayout, context: Context) -> None:
     search, settings = last_search(context), context.scene.shapecore_search
     layout.label(text=f"Like '{search.query}':", translate=False)
-    layout.template_list("SHAPECORE_UL_hits", "", search, "hits", search, "active", rows=6)
-    if search.folder:
-        rank = max(search.active, 0) + 1
-        text = "Import Best" if rank == 1 else "Import"
-        button(layout, "shapecore.import_hit", text=text, icon="IMPORT").rank = rank
+    layout.template_list("SHAPECORE_UL_hits", "", search, "hits", search, "active", rows=4)
+    rank = max(search.active, 0) + 1
+    if search.hits[0].path:
+        text = "Append Best" if rank == 1 else "Append"
+        button(layout, "shapecore.import_hit", text=text, icon="APPEND_BLEND").rank = rank
+    button(layout, "shapecore.replace_with_hit", icon="FILE_REFRESH").rank = rank
+    if not search.hits[0].id:
         return
     row = layout.row(align=True)
     button(row, "shapecore.select_hits", text="Select").count = settings.best

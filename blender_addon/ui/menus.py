@@ -9,7 +9,7 @@ from bpy.types import Context, UILayout
 GROUPS = (
     ("match", "next_match", "mirror_match", "transfer", "bake_textures"),
     ("pick_landmarks", "suggest_landmarks", "mirror_landmarks", "carry_landmarks"),
-    ("find_similar", "sort_look_alikes"),
+    ("find_similar", "sort_look_alikes", "link_copies"),
     ("train_descriptors", "train_retrieval"),
     ("clear_paint", "add_sample_scene"),
 )

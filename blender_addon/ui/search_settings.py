@@ -16,11 +16,13 @@ from bpy.types import Collection, Context
 
 from ..operators.look_alikes import move_property, similarity_property
 from ..scene.hits import last_search, show_hit
+from ..scene.thumbnails import keep_thumbnails
 
 SCOPES = (
     ("SCENE", "Scene", "Search every mesh in the scene"),
     ("COLLECTION", "Collection", "Search the meshes in one collection"),
-    ("INDEX", "Folder", "Search the saved index of a folder of mesh files"),
+    ("INDEX", "Folder", "Search the saved index of a folder of mesh, .blend and FBX files"),
+    ("ASSETS", "Assets", "Search the asset libraries in the preferences"),
 )
 
 
@@ -50,6 +52,8 @@ class ShapeCoreSearchSettings(bpy.types.PropertyGroup):
 class ShapeCoreHit(bpy.types.PropertyGroup):
     id: IntProperty()  # the object's session_uid, or 0 for a file
     similarity: FloatProperty()
+    path: StringProperty()  # of its file
+    item: StringProperty()  # its place in a .blend or FBX file
 
 
 def _show_active(search: Any, context: Context) -> None:
@@ -60,13 +64,17 @@ def _show_active(search: Any, context: Context) -> None:
 class ShapeCoreHits(bpy.types.PropertyGroup):
     query: StringProperty()
     query_id: IntProperty()
-    folder: StringProperty()  # where the hits are, if they are files
     hits: CollectionProperty(type=ShapeCoreHit)
     active: IntProperty(name="Hit", description="Select and frame it", update=_show_active)
 
 
 def _clear_hits(*_handler_arguments: Any) -> None:
     last_search(bpy.context).hits.clear()
+    keep_thumbnails({})
+
+
+def unregister() -> None:
+    keep_thumbnails({})
 
 
 PROPERTIES = {

@@ -1,7 +1,7 @@
-"""Describe the meshes in a folder, so that they can be searched.
+"""Describe the shapes in folders of mesh, .blend and FBX files, so that they can be searched.
 
-Run it again to update the index: only new and changed files are described. An interrupted run goes
-on where it stopped. Files that cannot be read are reported and left out.
+Run it again to update the index, or to add a folder: only new and changed files are described. An
+interrupted run goes on where it stopped. Files that cannot be read are reported and left out.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from shapecore.cli.progress_bar import progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, help="searched with its sub-folders")
+    parser.add_argument("folder", type=Path, nargs="+", help="searched with its sub-folders")
     parser.add_argument(
         "-o",
         "--output",
@@ -21,10 +21,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="INDEX",
         help="the index file to make or update",
     )
+    parser.add_argument("--only", action="store_true", help="drop the index's other folders")
+    add_blender(parser)
     parser.add_argument(
         "--scheduler",
         metavar="ADDRESS",
         help="a Dask scheduler, such as tcp://host:8786, whose workers see the folder at this path",
+    )
+
+
+def add_blender(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--blender",
+        type=Path,
+        metavar="PROGRAM",
+        help="the Blender that reads .blend and FBX files (default: SHAPECORE_BLENDER, the bpy "
+        "package, or the one on the PATH)",
     )
 
 
@@ -33,11 +45,18 @@ def run(arguments: argparse.Namespace) -> None:
 
     with progress_bar() as progress:
         index, described = index_folder(
-            arguments.folder, arguments.output, arguments.scheduler, progress
+            arguments.folder,
+            arguments.output,
+            arguments.scheduler,
+            progress,
+            only=arguments.only,
+            blender=arguments.blender,
         )
     for name, fault in index.skipped.items():
-        print(f"Skipped {name}: {fault.removeprefix(f'{index.path_of(name)}: ')}", file=sys.stderr)
+        print(f"Skipped {name}: {fault}", file=sys.stderr)
     print(
         f"{arguments.output} holds {len(index):,} shapes: {described:,} newly described, "
         f"{len(index.skipped):,} skipped."
     )
+    if len(index.folders) > 1:
+        print("Its folders:", *index.folders, sep="\n  ")

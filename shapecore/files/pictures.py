@@ -21,7 +21,7 @@ TITLE_INCHES = 0.6
 class Panel:
     """One mesh of a picture."""
 
-    mesh: Mesh
+    mesh: Mesh | np.ndarray  # or a finished image of one
     colors: ArrayLike | None = None  # one colour or one a vertex, sRGB from 0 to 1
     title: str = ""  # one or two lines
     view: np.ndarray | None = None  # as `rendering.natural_view` gives
@@ -40,7 +40,10 @@ def save_picture(path: PathLike, panels: Sequence[Panel], columns: int | None = 
         row, column = divmod(place, columns)
         corner = column / columns, 1 - (row + 1) / rows
         axes = figure.add_axes((*corner, PANEL_INCHES / width, PANEL_INCHES / height))
-        axes.imshow(render(panel.mesh, panel.colors, panel.view, size), interpolation="none")
+        if isinstance(panel.mesh, Mesh):
+            axes.imshow(render(panel.mesh, panel.colors, panel.view, size), interpolation="none")
+        else:
+            axes.imshow(panel.mesh, interpolation="bilinear")
         axes.set_title(panel.title, fontsize=14, color="0.2", pad=2, parse_math=False)
         axes.set_axis_off()
     with atomic_write(path) as file:

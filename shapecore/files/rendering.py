@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter
 
+from shapecore.linear import product
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 
@@ -20,14 +20,19 @@ CREASE_COSINE = 0.75
 BATCH = 500_000
 
 
-def natural_view(mesh: Mesh) -> np.ndarray:
-    """(3, 3) the picture's right, up and towards-the-viewer axes, for a three-quarter view."""
+def natural_view(mesh: Mesh, up: int | None = None) -> np.ndarray:
+    """(3, 3) the picture's right, up and towards-the-viewer axes, for a three-quarter view.
+
+    `up` is 1 for Y or 2 for Z, if that is known.
+    """
     low, high = _bounds(mesh.vertices, mesh.triangles)
     extent = high - low
     # Files do not say whether Y or Z is up. Figures stand on zero, or else are thin from front to
     # back, or else are longer than they are tall.
     stands = (np.abs(low) < 0.03 * extent) & (extent > 0.1 * extent.max())
-    if stands[1] != stands[2]:
+    if up in (1, 2):
+        z_is_up = up == 2
+    elif stands[1] != stands[2]:
         z_is_up = stands[2]
     else:
         z_is_up = (extent[2] > extent[1]) != (extent.argmin() == 0)
@@ -59,8 +64,7 @@ def render(
     creased = geometry.dot(flat[:, None], smooth)[:, :, None] < CREASE_COSINE
     normals = np.einsum("ij,ijk->ik", weights, np.where(creased, flat[:, None], smooth))
     normals = geometry.unit(normals) * np.sign(flat[:, 2:])
-    light = 0.5 + 0.08 * normals[:, 1] + 0.2 * normals[:, 2] + 0.38 * (normals @ KEY_LIGHT).clip(0)
-    light *= _openness(interpolated(points)[:, 2], pixels, side)
+    light = _light(normals) * _openness(interpolated(points)[:, 2], pixels, side)
     gloss = 0.1 * (normals @ HIGHLIGHT).clip(0) ** 30
 
     paint = np.asarray(CLAY if colors is None else colors, float)[..., :3]
@@ -69,6 +73,20 @@ def render(
     image[pixels] += gloss[:, None]
     samples = image.clip(0, 1).reshape(size, SUPERSAMPLING, size, SUPERSAMPLING, 3)
     return samples.sum(axis=1).sum(axis=2)[::-1] / SUPERSAMPLING**2
+
+
+def flat_shades(mesh: Mesh, view: np.ndarray, size: int) -> np.ndarray:
+    """(size, size) the light on the faces, bottom row first, and 0 beside them. It is quick."""
+    points = _fitted(product(mesh.vertices, view.T), mesh.triangles, size)
+    nearest = _nearest_triangles(points, mesh.triangles, size)
+    is_seen, shades = nearest >= 0, np.zeros(size * size)
+    normals = geometry.unit(geometry.area_vectors(points, mesh.triangles[nearest[is_seen]]))
+    shades[is_seen] = (_light(normals * np.sign(normals[:, 2:])) - 0.25) / 0.8
+    return shades.reshape(size, size)
+
+
+def _light(normals: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.08 * normals[:, 1] + 0.2 * normals[:, 2] + 0.38 * (normals @ KEY_LIGHT).clip(0)
 
 
 def _bounds(points: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +122,7 @@ def _nearest_triangles(points: np.ndarray, triangles: np.ndarray, side: int) -> 
 
 def _whole_numbers(starts: np.ndarray, stops: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """In batches, every whole number in these ranges, after the range that it is from."""
-    counts = (stops - starts).astype(int)
+    counts = (stops - starts).astype(np.intp)
     ends = np.cumsum(counts)
     for first in range(0, ends[-1], BATCH):
         places = np.arange(first, min(first + BATCH, ends[-1]))
@@ -135,6 +153,8 @@ def _barycentric(corners: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> 
 
 def _openness(depths: np.ndarray, pixels: np.ndarray, side: int) -> np.ndarray:
     """Less than 1 just behind a nearer surface, which sets a limb off from the body."""
+    from scipy.ndimage import gaussian_filter  # here, so that indexing does not wait for it
+
     layers = np.zeros((2, side * side))
     layers[0, pixels], layers[1, pixels] = depths, 1
     blurred = gaussian_filter(

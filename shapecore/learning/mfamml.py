@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from shapecore.learning.mfa import (
     best_projection,
@@ -54,30 +53,46 @@ class MultiViewProblem:
             best_projection(between, whitener, settings.dimensions)
             for between, whitener in zip(self._between, whiteners, strict=True)
         ]
+        margins = list(map(_unit_trace, self._between, whiteners))
+        normalised = [self.normalised(view, one) for view, one in enumerate(projections)]
         for _ in range(MOST_ROUNDS if settings.coupling else 0):
             turned = 0.0
             for view, whitener in enumerate(whiteners):
-                margin = _unit_trace(self._between[view], whitener)
-                agreement = _unit_trace(self.dependence(view, projections), whitener)
-                spread = margin + settings.coupling * agreement
-                before = projections[view]
+                agreement = _unit_trace(self.dependence(view, normalised), whitener)
+                spread = margins[view] + settings.coupling * agreement
                 projections[view] = best_projection(spread, whitener, settings.dimensions)
-                turned = max(turned, _turn(before, projections[view]))
+                before, normalised[view] = (
+                    normalised[view],
+                    self.normalised(view, projections[view]),
+                )
+                turned = max(turned, self._turn(view, before, normalised[view]))
             if turned < SETTLED:
                 break
         return projections
+
+    def normalised(self, view: int, projection: np.ndarray) -> np.ndarray:
+        """A projection of the same span, under which the view's covariance is the identity.
+
+        HSIC is taken with these. Otherwise the directions in which classes already lie far apart
+        outweigh the rest, and pull each view away from the margins that it has to widen.
+        """
+        spread = product(product(projection.T, self._covariances[view][view]), projection)
+        return product(projection, whitening(spread, 0, 1e-9))
 
     def dependence(self, view: int, projections: Sequence[np.ndarray]) -> np.ndarray:
         """(d, d) such that `trace(W.T @ dependence @ W)` sums the view's HSIC with every other.
 
         With linear kernels HSIC is the squared norm of a cross-covariance, so nothing is n by n.
         """
-        total = np.zeros_like(self._covariances[view][view])
-        for other, projection in enumerate(projections):
-            if other != view:
-                shared = product(self._covariances[view][other], projection)
-                total += product(shared, shared.T)
-        return total
+        pairs = enumerate(zip(self._covariances[view], projections, strict=True))
+        shared = np.hstack([product(a, b) * (other != view) for other, (a, b) in pairs])
+        return product(shared, shared.T)
+
+    def _turn(self, view: int, before: np.ndarray, after: np.ndarray) -> float:
+        """Eigenvectors change sign and order, so it is the normalised spans that are compared."""
+        spread = self._covariances[view][view]
+        kept, whole = (np.sum(product(product(a.T, spread), after) ** 2) for a in (before, after))
+        return (whole - kept) / after.shape[1]
 
     def _whiteners(self, settings: Settings) -> list[np.ndarray]:
         count = settings.neighbours
@@ -92,9 +107,3 @@ class MultiViewProblem:
 def _unit_trace(spread: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     """The two terms have different units, and the coupling means nothing until both are scaled."""
     return spread / (np.sum(product(spread, whitener) * whitener) + 1e-30)
-
-
-def _turn(before: np.ndarray, after: np.ndarray) -> float:
-    """Eigenvectors change sign and order, so it is their spans that are compared."""
-    first, second = (scipy.linalg.qr(span, mode="economic")[0] for span in (before, after))
-    return 1 - np.sum(product(first.T, second) ** 2) / first.shape[1]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from shapecore.errors import ShapeCoreError
 from shapecore.retrieval import views
-from shapecore.retrieval.catalogue import Outcome, Source
+from shapecore.retrieval.cache import Outcome, Task
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -20,7 +20,7 @@ IN_FLIGHT = 5000
 
 
 def on_cluster(
-    address: str, work: Callable[[Source], Outcome], sources: Sequence[Source]
+    address: str, work: Callable[[Task], Outcome], sources: Sequence[Task]
 ) -> Generator[tuple[int, Outcome], None, None]:
     """Each source's number and outcome, as it ends. Dask redoes the work of a worker that dies."""
     with _connected(address) as client:
@@ -31,7 +31,7 @@ def on_cluster(
         running = as_completed(loop=client.loop)
         for _ in sources:
             for number, source in islice(unsent, IN_FLIGHT - len(numbers)):
-                task = client.submit(_run, work, source, views.METHOD, pure=False)
+                task = client.submit(_run, work, source, views.SIZE, pure=False)
                 numbers[task.key] = number
                 running.add(task)
             task = next(running)
@@ -69,10 +69,11 @@ def _connected(address: str) -> "Client":
     return client
 
 
-def _run(work: Callable[[Source], Outcome], source: Source, method: int) -> Outcome:
-    views.require_method(method, "The client", "Update it.")
+def _run(work: Callable[[Task], Outcome], task: Task, size: int) -> Outcome:
+    if size != views.SIZE:
+        raise ShapeCoreError("a worker describes shapes by other views")
     # A file that only this worker cannot see must not pass for an unreadable one.
-    if isinstance(source, Path):
+    if isinstance(task.source, Path):
         with suppress(PermissionError):  # it is there, and reading will say what is wrong
-            source.stat()
-    return work(source)
+            task.source.stat()
+    return work(task)

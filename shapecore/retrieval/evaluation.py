@@ -6,25 +6,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shapecore.learning.mfamml import Settings
 from shapecore.progress import Progress, stage
+from shapecore.retrieval.embedding import Embedding, euclidean
 from shapecore.retrieval.index import Index
 from shapecore.retrieval.labels import labelled_rows
 from shapecore.retrieval.measures import Scores, peer_ranks, scores
-from shapecore.retrieval.metric import Lesson
+from shapecore.retrieval.metric import Metric, MetricLearner
 from shapecore.retrieval.model import RetrievalModel
-from shapecore.retrieval.ranking import Ranking, plain_distances
-from shapecore.retrieval.validation import CrossValidation
-from shapecore.retrieval.views import VIEWS, weighted_views
+from shapecore.retrieval.ranking import ranked_table
+from shapecore.retrieval.validation import COUPLING, CrossValidation
+from shapecore.retrieval.views import PAPERS_VIEWS, vector_views
 from shapecore.threads import one_blas_thread
 
 SPLITS = 3
 # Searches scored in each split. More steady the scores, and slow a large evaluation.
 MOST_QUERIES = 300
+# For MFA and MFAMML alone; the paper states none. With few neighbours or much shrinkage, a class's
+# poses stay spread out.
+PAPERS_SETTINGS = Settings(dimensions=10, neighbours=10, shrinkage=0.03, coupling=COUPLING)
+PAPERS_ROW = "MFAMML paper's way"
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Every method answers the same queries, and ranks all the other labelled shapes."""
+    """Each method ranks all the other labelled shapes, for queries that it did not learn from.
+
+    PAPERS_ROW alone follows its paper, where the shapes that it learned from are queries too.
+    """
 
     methods: dict[str, Scores]
     shapes: int
@@ -41,6 +50,7 @@ def evaluate(
     """Trains on a random half of each class and searches for the other half, several times.
 
     `model` is scored beside the rest. Its scores flatter it if it learned from these shapes.
+    Raises LabelError as `train_retrieval` does.
     """
     rows, classes = labelled_rows(index, labels)
     descriptions, sizes = index.descriptions[rows], np.bincount(classes)[classes]
@@ -48,25 +58,36 @@ def evaluate(
     splits = SPLITS if is_trained else 1
     ranks: dict[str, list[np.ndarray]] = defaultdict(list)
     with one_blas_thread():
+        plain, vectors = Embedding.of(descriptions, descriptions[0]), vector_views(descriptions)
+        spaces = {
+            view.name: rows * (view.pose_free + view.spatial) for view, rows in vectors.items()
+        }
+        spaces["concatenated"] = np.hstack(list(spaces.values()))
         for split in range(splits):
             step = stage(progress, split / splits, (split + 1) / splits)
             order = np.random.default_rng(split).permutation(len(rows))
             is_known = _places_in_class(classes, order) < np.maximum(sizes // 2, 2)
-            queries = order[(~is_known if is_trained else sizes > 1)[order]][:MOST_QUERIES]
-            plain = dict(zip((v.name for v in VIEWS), weighted_views(descriptions), strict=True))
-            searches = {"search, untrained": list(plain.values())}
-            plain["concatenated"] = np.hstack(list(plain.values()))
+            everyone = order[sizes[order] > 1]
+            unseen = everyone[~is_known[everyone]] if is_trained else everyone
+            metrics: dict[str, Metric | None] = {"search, untrained": None}
             if is_trained:
-                mfa, mfamml, search = _learned(descriptions, classes, is_known, stage(step, 0, 0.6))
-                plain |= {"MFA": mfa[0], "MFAMML": mfamml[0]}
-                searches["search, trained"] = search
+                known = descriptions[is_known], classes[is_known]
+                spaces |= _learned_spaces(*known, descriptions)
+                metrics["search, trained"] = _trained(*known, stage(step, 0, 0.6))
             if model is not None:
-                searches["search, given model"] = model.metric.views(descriptions)
+                metrics["search, given model"] = model.metric
             step(0.6, "Scoring")
-            tables = {name: plain_distances([v[queries]], [v]) for name, v in plain.items()}
-            for name, views in searches.items():
-                tables[name] = np.array(list(map(Ranking(views).distances_from, queries)))
-            for name, table in tables.items():
+            for name in [*spaces, *metrics]:
+                queries = (everyone if name == PAPERS_ROW else unseen)[:MOST_QUERIES]
+                if name in spaces:
+                    points = spaces[name].astype(float)
+                    table = euclidean(points[queries], points)
+                elif metric := metrics[name]:
+                    table = ranked_table(
+                        metric.applied(plain, descriptions, descriptions[0]), queries
+                    )
+                else:
+                    table = ranked_table(plain, queries)
                 ranks[name] += [peer_ranks(table[i], classes, q) for i, q in enumerate(queries)]
     methods = {name: scores(found, len(rows)) for name, found in ranks.items()}
     return Evaluation(methods, len(rows), len(set(classes)), is_trained)
@@ -78,13 +99,18 @@ def _places_in_class(classes: np.ndarray, order: np.ndarray) -> np.ndarray:
     return np.argsort(grouped) - np.searchsorted(classes[grouped], classes)
 
 
-def _learned(
-    descriptions: np.ndarray, classes: np.ndarray, is_known: np.ndarray, progress: Progress
-) -> list[list[np.ndarray]]:
-    """Every shape's views under MFA, MFAMML and the trained search, as the known ones teach."""
-    known = descriptions[is_known], classes[is_known]
-    validation = CrossValidation(*known, stage(progress, 0, 0.3))
-    settings, retained = validation.best_choice(stage(progress, 0.3, 1))
-    choices = (replace(settings, coupling=0), 0.0), (settings, 0.0), (settings, retained)
-    lesson = Lesson(*known)
-    return [lesson.metric(*choice).views(descriptions) for choice in choices]
+def _learned_spaces(
+    known: np.ndarray, classes: np.ndarray, descriptions: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Every shape's place under MFA and MFAMML, on the paper's four views."""
+    learner = MetricLearner(known, classes, PAPERS_VIEWS)
+    mfa, mfamml = (
+        learner.metric(settings, 0).project(descriptions)
+        for settings in (replace(PAPERS_SETTINGS, coupling=0), PAPERS_SETTINGS)
+    )
+    return {"MFA": mfa, "MFAMML": mfamml, PAPERS_ROW: mfamml}
+
+
+def _trained(known: np.ndarray, classes: np.ndarray, progress: Progress) -> Metric:
+    validation = CrossValidation(known, classes, stage(progress, 0, 0.3))
+    return MetricLearner(known, classes).metric(*validation.best_choice(stage(progress, 0.3, 1)))

@@ -1,158 +1,184 @@
-"""Indexing a folder of mesh files into an index file, again and again as the folder changes."""
+"""Indexing folders into an index file, again and again as they change."""
 
-import hashlib
 import os
-import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from shapecore.errors import FileError, ShapeCoreError
-from shapecore.files.disk import PathLike, explained, reading
-from shapecore.files.meshes import MAX_FILE_BYTES, MESH_SUFFIXES, load_mesh
+from shapecore.files.blender import SCENE_SUFFIXES, BlenderReader
+from shapecore.files.disk import PathLike
 from shapecore.progress import Progress, stage
-from shapecore.retrieval.catalogue import Catalogue, Source
+from shapecore.retrieval.cache import DescriptionCache, Entry, Outcome, Spread, Task, describe_all
+from shapecore.retrieval.checkpoints import Checkpoints
 from shapecore.retrieval.cluster import on_cluster
-from shapecore.retrieval.errors import MethodError
-from shapecore.retrieval.index import Hit, Index
-from shapecore.retrieval.model import RetrievalModel
+from shapecore.retrieval.index import Index
+from shapecore.retrieval.index_file import Location
+from shapecore.retrieval.listing import SUFFIXES, file_fingerprint, folder_names, shape_files
 from shapecore.retrieval.processes import on_all_cores
+from shapecore.surface.mesh import Mesh
 
-# A kill loses at most this many seconds of work, unless saving would take over a share of the time.
-CHECKPOINT_SECONDS = 2.0
-CHECKPOINT_SHARE = 0.05
+# Shapes from Blender wait until there are this many, or this many vertices, so that workers pay.
+BATCH_SHAPES, BATCH_VERTICES = 300, 5_000_000
+GLTF_UP, BLENDER_UP = 1, 2
+
+
+@dataclass
+class _Scan:
+    """What the folders hold now."""
+
+    named: list[Path]  # the folders that were asked for this time
+    fingerprints: dict[Location, str] = field(default_factory=dict)  # of the files
+    faults: dict[Location, str] = field(default_factory=dict)
+    unreachable: set[Path] = field(default_factory=set)  # files and folders that may come back
 
 
 def index_folder(
-    folder: PathLike,
+    folder: PathLike | Sequence[PathLike],
     path: PathLike,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    *,
+    only: bool = False,
+    blender: PathLike | None = None,
 ) -> tuple[Index, int]:
     """Makes or updates the index at `path`. Returns it, and how many shapes had to be described.
 
-    Shapes are named by their paths in `folder`. Unreadable files are listed in `Index.skipped`.
-    An interrupted run leaves the old index whole, and the next run goes on where it stopped.
-    `scheduler` is the address of a Dask cluster to do the work.
+    One or more folders join those that the index has, or with `only` replace them. What cannot be
+    read is listed in `Index.skipped`. An interrupted run leaves the old index whole, and the next
+    goes on where it stopped. `scheduler` is the address of a Dask cluster to do the work, and
+    `blender` the program that reads .blend and FBX files.
+
+    Raises ShapeCoreError if no shape is found, or if `path` is another kind of file.
     """
-    folder, checkpoint = Path(os.path.realpath(folder)), Path(f"{path}.partial")
-    unreadable: dict[str, str] = {}
-    files = {file.relative_to(folder).as_posix(): file for file in _mesh_files(folder, unreadable)}
-    if not files:
-        raise FileError(f"{folder} holds no mesh files ({', '.join(MESH_SUFFIXES)}).")
-    catalogue = Catalogue()
-    before = {}
-    # Without a checkpoint, or with descriptions by another method, shapes are described again.
-    for earlier, harmless in ((checkpoint, FileError), (Path(path), MethodError)):
-        with suppress(harmless):
-            if earlier.exists():
-                index = Index.load(earlier)
-                _require_nothing_dropped(index, folder, path)
-                before = dict(zip(index.names, index.fingerprints, strict=True))
-                catalogue.descriptions |= zip(index.fingerprints, index.descriptions, strict=True)
-    known = len(catalogue.descriptions)
+    given = [folder] if isinstance(folder, str | os.PathLike) else folder
+    named = [Path(os.path.realpath(one)) for one in given]
+    previous = Index.load(path) if os.path.exists(path) else None  # noqa: PTH110
+    if previous and not previous.locations and not only:
+        raise FileError(f"{path} holds shapes that came from no folder. Use another name.")
+    folders = list(folder_names([*(previous.folders if previous and not only else ()), *named]))
+    scan = _scan(folders, named, stage(progress, 0, 0.05))
 
-    fingerprints = {}
-    for number, (name, file) in enumerate(files.items()):
-        stage(progress, 0, 0.05)(number / len(files), "Looking for changes")
-        try:
-            fingerprints[name] = _fingerprint(file)
-        except ShapeCoreError as problem:
-            unreadable[name] = str(problem)
-            if name in before and isinstance(problem.__cause__, PermissionError):
-                fingerprints[name] = before[name]  # another program has it open for now
-    sources: dict[str, Source] = {key: files[name] for name, key in fingerprints.items()}
+    cache, checkpoint = DescriptionCache(), Path(f"{path}.partial")
+    with suppress(FileError):  # then its shapes are described again
+        cache.entries |= Index.load(checkpoint).current_entries(with_thumbnails=True)
+    cache.entries |= previous.current_entries(with_thumbnails=True) if previous else {}
+    known = len(cache.entries)
     spread = on_all_cores if scheduler is None else partial(on_cluster, scheduler)
-    with _Checkpoints(catalogue, checkpoint, stage(progress, 0.05, 1)) as checkpoints:
-        catalogue.add(sources, checkpoints, spread)
-        index = Index.from_catalogue(catalogue, fingerprints, unreadable, folder)
+    with Checkpoints(cache, checkpoint, stage(progress, 0.05, 1)) as checkpoints:
+        _describe_files(scan, cache, checkpoints, spread, blender)
+        index = _assembled(scan, cache, previous, folders)
         index.save(path)
-    return index, len(catalogue.descriptions) - known
+    return index, len(cache.entries) - known
 
 
-def search_saved(
-    path: PathLike,
-    description: np.ndarray,
-    count: int,
-    model: RetrievalModel | None,
-    progress: Progress | None = None,
-) -> tuple[list[Hit], Path | None]:
-    """The hits in the index at `path`, and the folder that they are in."""
-    stage(progress)(0, "Searching the index")
-    index = Index.load(path)
-    return index.nearest(description, count, model), index.folder
+def _scan(folders: Iterable[Path], named: list[Path], progress: Progress) -> _Scan:
+    scan, files = _Scan(named), []
+    for folder in folders:
+        found, faults = shape_files(folder)
+        if not found:  # as where a drive is not mounted
+            faults.setdefault(".", f"{folder} holds no mesh files ({', '.join(SUFFIXES)}).")
+        files += [Location(folder, name) for name in found]
+        scan.faults |= {Location(folder, name): fault for name, fault in faults.items()}
+        scan.unreachable |= {folder / name for name in faults}
+    if not any(place.path.is_relative_to(folder) for place in files for folder in named):
+        fault = scan.faults.get(Location(named[0], ".")) if named else "Name a folder to index."
+        raise FileError(fault or f"{named[0]} holds no mesh files.")
+    for number, place in enumerate(files):
+        progress(number / len(files), "Looking for changes")
+        try:
+            scan.fingerprints[place] = file_fingerprint(place.path)
+        except ShapeCoreError as problem:
+            scan.faults[place] = str(problem)
+            if isinstance(problem.__cause__, OSError):
+                scan.unreachable.add(place.path)
+    return scan
 
 
-def _require_nothing_dropped(index: Index, folder: Path, path: PathLike) -> None:
-    files = map(index.path_of, index.names) if index.folder else ()
-    if any(not file.is_relative_to(folder) and file.exists() for file in files):
-        raise FileError(
-            f"{path} holds the shapes of {index.folder}, which would be dropped. Give the index "
-            "another name, or index a folder that holds both."
-        )
+def _describe_files(
+    scan: _Scan,
+    cache: DescriptionCache,
+    progress: Progress,
+    spread: Spread,
+    blender: PathLike | None,
+) -> None:
+    """Puts each new file in the cache: by its fingerprint, or each item by `fingerprint/item`."""
+    known = {key.partition("/")[0] for key in cache.entries}
+    new = {key: place.path for place, key in scan.fingerprints.items() if key not in known}
+    scenes = {key: file for key, file in new.items() if file.suffix.lower() in SCENE_SUFFIXES}
+    tasks = {
+        key: Task(file, True, GLTF_UP if file.suffix.lower() in (".glb", ".gltf") else None)
+        for key, file in new.items()
+        if key not in scenes
+    }
+    done = len(tasks) / max(len(new), 1)
+    cache.add(tasks, stage(progress, 0, done), spread)
+
+    batch: dict[str, Mesh | str] = {}
+    with BlenderReader(blender) as reader:
+        for number, (key, file) in enumerate(scenes.items(), len(tasks) + 1):
+            middle = (done + number / len(new)) / 2
+            reading = partial(progress, max(done, middle - 0.5 / len(new)), f"Reading {file.name}")
+            try:
+                batch |= {f"{key}/{item}": s for item, s in reader.read(file, reading).items()}
+            except ShapeCoreError as problem:
+                cache.faults[key] = str(problem)
+            meshes = {mesh.fingerprint: mesh for mesh in batch.values() if isinstance(mesh, Mesh)}
+            vertices = sum(len(mesh.vertices) for mesh in meshes.values())
+            if number == len(new) or len(meshes) >= BATCH_SHAPES or vertices >= BATCH_VERTICES:
+                waiting = {name: Task(mesh, True, BLENDER_UP) for name, mesh in meshes.items()}
+                found = describe_all(waiting, stage(progress, middle, number / len(new)), spread)
+                # All at once, so that a checkpoint never holds half a file.
+                for name, shape in batch.items():
+                    cache[name] = shape if isinstance(shape, str) else found[shape.fingerprint]
+                batch, done = {}, number / len(new)
 
 
-def _mesh_files(folder: Path, unreadable: dict[str, str]) -> Iterator[Path]:
-    """In a fixed order. Hidden files and folders are other programs' business."""
+def _assembled(
+    scan: _Scan, cache: DescriptionCache, previous: Index | None, folders: list[Path]
+) -> Index:
+    """The shapes that are there now, and the earlier ones that are only out of reach."""
+    keys_of = defaultdict(list)
+    for key in sorted([*cache.entries, *cache.faults]):
+        keys_of[key.partition("/")[0]].append(key)
+    shapes: dict[Location, tuple[str, Outcome]] = {
+        place._replace(item=key.partition("/")[2]): (key, cache[key])
+        for place, file_key in scan.fingerprints.items()
+        for key in keys_of[file_key]
+    }
+    for place, key, entry in _out_of_reach(scan, previous, folders) if previous else ():
+        shapes[place] = key, entry
+    # A folder that has only moved is not missed.
+    held = {place.folder for place in shapes}.union(scan.named)
+    prefixes = folder_names(folder for folder in folders if folder in held)
+    return Index.from_outcomes(
+        {_name(place, prefixes): pair for place, pair in shapes.items()},
+        {
+            _name(place, prefixes): fault
+            for place, fault in scan.faults.items()
+            if place.folder in held
+        },
+        {_name(place, prefixes): place for place in shapes},
+    )
 
-    def refuse(problem: OSError) -> None:
-        fault = f"Cannot list the folder {problem.filename}: {explained(problem)}"
-        if Path(problem.filename) == folder:
-            raise FileError(fault)
-        unreadable[Path(problem.filename).relative_to(folder).as_posix()] = fault
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if name.lower().endswith(MESH_SUFFIXES) and not name.startswith("."):
-                yield Path(parent, name)
-
-
-def _fingerprint(file: Path) -> str:
-    """By contents, so that a file that was only moved, copied or touched is not described again."""
-    if not os.path.isfile(file):  # noqa: PTH113  (Path.is_file raises on a locked file)
-        raise FileError(f"{file} is a broken link, or no ordinary file.")
-    # A .gltf may keep its geometry in other files, and the reader refuses a giant without reading.
-    with reading(file) as contents:
-        if file.suffix.lower() == ".gltf" or file.stat().st_size > MAX_FILE_BYTES:
-            return load_mesh(file).fingerprint
-        digest = hashlib.file_digest(contents, "sha256")  # type: ignore[call-overload]
-    digest.update(file.suffix.lower().encode())
-    return digest.hexdigest()[:32]
+def _out_of_reach(
+    scan: _Scan, previous: Index, folders: Iterable[Path]
+) -> Iterator[tuple[Location, str, Entry]]:
+    """The shapes of files that are locked, or in a folder that is away and has not just moved."""
+    present = set(scan.fingerprints.values())
+    for row, old in enumerate(previous.locations if scan.unreachable else ()):
+        key, file = previous.fingerprints[row], old.path
+        is_away = scan.unreachable.intersection(file.parents) and key.split("/")[0] not in present
+        if is_away or file in scan.unreachable:
+            folder = next(filter(file.is_relative_to, folders))
+            place = Location(folder, file.relative_to(folder).as_posix(), old.item)
+            yield place, key, previous.entry(row)
 
 
-class _Checkpoints:
-    """A progress callback that saves what is new now and then, and when the run is cut short."""
-
-    def __init__(self, catalogue: Catalogue, path: Path, progress: Progress) -> None:
-        self._catalogue, self._path, self._progress = catalogue, path, progress
-        self._saved = len(catalogue.descriptions)
-        self._due = time.monotonic() + CHECKPOINT_SECONDS
-
-    def __call__(self, done: float, doing: str) -> None:
-        if (started := time.monotonic()) >= self._due:
-            self._save()
-            cost = time.monotonic() - started
-            self._due = started + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
-        self._progress(done, doing)
-
-    def __enter__(self) -> "_Checkpoints":
-        return self
-
-    def __exit__(self, interruption: type | None, *_: object) -> None:
-        if interruption is None:
-            with suppress(OSError):  # it is open elsewhere, and harmless
-                self._path.unlink()
-        else:
-            self._save()
-
-    def _save(self) -> None:
-        descriptions = self._catalogue.descriptions
-        if len(descriptions) > self._saved:
-            index = Index.from_catalogue(self._catalogue, {key: key for key in descriptions}, {})
-            with suppress(FileError):  # a checkpoint is not worth the run
-                index.save(self._path)
-                self._saved = len(descriptions)
+def _name(place: Location, prefixes: dict[Path, str]) -> str:
+    parts = prefixes[place.folder], place.file, place.item
+    return "/".join(part for part in parts if part not in ("", ".")) or place.folder.name

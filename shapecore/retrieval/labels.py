@@ -30,9 +30,15 @@ def labelled_rows(index: Index, labels: Mapping[str, str]) -> tuple[np.ndarray, 
 
 
 def labels_from_folders(index: Index) -> dict[str, str]:
-    """Each sub-folder of the indexed folder is a class. Files outside them have no label."""
-    paths = {name: PurePosixPath(name) for name in index.names}
-    labels = {name: str(path.parent) for name, path in paths.items() if len(path.parts) > 1}
+    """Each sub-folder is a class, and so is a .blend or FBX file that lies in none.
+
+    Other files outside them have no label. Raises LabelError if none has one.
+    """
+    labels = {}
+    for name, item in _items(index).items():
+        file = PurePosixPath(name.removesuffix(item))
+        if len(file.parts) > 1 or item:
+            labels[name] = str(file.parent if len(file.parts) > 1 else file)
     if not labels:
         raise LabelError(
             "The indexed folder has no sub-folders to take as classes. Give a table of labels."
@@ -43,8 +49,8 @@ def labels_from_folders(index: Index) -> dict[str, str]:
 def labels_from_table(index: Index, path: PathLike) -> tuple[dict[str, str], list[str]]:
     """The labels in a CSV or .cla file by the index's names, and the names that it lacks."""
     meanings = defaultdict(list)
-    for name in index.names:
-        for closeness, alias in _aliases(name):
+    for name, item in _items(index).items():
+        for closeness, alias in _aliases(name, has_ending=not item):
             meanings[closeness, alias].append(name)
     labels: dict[str, str] = {}
     absent = []
@@ -63,13 +69,19 @@ def labels_from_table(index: Index, path: PathLike) -> tuple[dict[str, str], lis
     return labels, absent
 
 
-def _aliases(name: str) -> Iterator[tuple[str, str]]:
+def _items(index: Index) -> dict[str, str]:
+    """For each name, the end of it that is a place inside its file."""
+    items = [location.item for location in index.locations] or [""] * len(index)
+    return dict(zip(index.names, items, strict=True))
+
+
+def _aliases(name: str, has_ending: bool) -> Iterator[tuple[str, str]]:
     """What a table may call a shape: in full, by the end of its path, or by its number."""
     yield "exact", name
     path = PurePosixPath(folded(name))
     for start in range(len(path.parts)):
         tail = PurePosixPath(*path.parts[start:])
-        for alias in {str(tail), str(tail).removesuffix(tail.suffix)}:
+        for alias in {str(tail), str(tail).removesuffix(tail.suffix if has_ending else "")}:
             yield "end" if start else "whole", alias
     if number := re.search(r"0*(\d+)$", path.stem):
         yield "number", number[1]

@@ -10,9 +10,10 @@ import numpy as np
 from shapecore.files.archive import Format
 from shapecore.files.disk import PathLike
 from shapecore.retrieval.metric import Metric
-from shapecore.retrieval.views import METHOD, VIEWS, require_method
+from shapecore.retrieval.normal_grid import SYMMETRIC_SIZE
+from shapecore.retrieval.views import GRID, PAPERS_VIEWS, VIEWS
 
-FORMAT = Format("retrieval model", 1)
+FORMAT = Format("retrieval model", 2)
 # Far above anything that training gives, and far below what would overflow a float32 distance.
 LARGEST_ENTRY = 1e9
 
@@ -51,12 +52,18 @@ class RetrievalModel:
 
     @classmethod
     def load(cls, source: PathLike | bytes) -> RetrievalModel:
-        """Read a saved model."""
+        """Read a saved model. One from an earlier release knows fewer views. Raises FileError."""
         with FORMAT.open(source) as stored:
-            require_method(stored.field("method", int), "The model", "Train it again.")
-            projections = [stored.array(view.name, float, (view.size, None)) for view in VIEWS]
+            projections = {
+                view: stored.array(
+                    view.name, float, (SYMMETRIC_SIZE if view is GRID else view.size, None)
+                )
+                for view in VIEWS
+                if view.name in stored.arrays or view in PAPERS_VIEWS
+            }
             sound = all(
-                0 < p.shape[1] <= len(p) and abs(p).max() < LARGEST_ENTRY for p in projections
+                0 < p.shape[1] <= len(p) and abs(p).max() < LARGEST_ENTRY
+                for p in projections.values()
             )
             retained = stored.field("retained", float)
             stored.require(sound and 0 <= retained <= 1, "its numbers are out of range")
@@ -64,8 +71,9 @@ class RetrievalModel:
                 *(stored.field(name, int) for name in ("shapes", "classes")),
                 *(stored.field(name, float) for name in ("untrained_score", "trained_score")),
             )
-            return cls(Metric([p.astype(np.float32) for p in projections], retained), report)
+            single = {view: p.astype(np.float32) for view, p in projections.items()}
+            return cls(Metric(single, retained), report)
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = {"method": METHOD, "retained": self.metric.retained} | asdict(self.report)
-        return header, dict(zip((v.name for v in VIEWS), self.metric.projections, strict=True))
+        header = {"retained": self.metric.retained} | asdict(self.report)
+        return header, {view.name: p for view, p in self.metric.projections.items()}

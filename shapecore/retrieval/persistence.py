@@ -20,14 +20,24 @@ def prominences(heights: np.ndarray, edges: np.ndarray) -> np.ndarray:
         summit = further
 
     # Only the highest pass between each two hills can join them.
-    by_height = np.argsort(-low, kind="stable")
+    between = np.flatnonzero(summit[low] != summit[high])
+    by_height = between[np.argsort(-low[between], kind="stable")]
     low, high = low[by_height], high[by_height]
     hills = np.c_[summit[low], summit[high]]
     passes = np.sort(np.unique(geometry.edge_keys(hills), return_index=True)[1])
     found = [heights[-1] - heights[0]]
-    for level, pair in zip(heights[low[passes]], hills[passes], strict=True):
-        lesser, greater = sorted(summit[pair])
+    joined: dict[int, int] = {}
+    for level, pair in zip(heights[low[passes]].tolist(), hills[passes].tolist(), strict=True):
+        lesser, greater = sorted(_root(hill, joined) for hill in pair)
         if lesser != greater:
             found.append(heights[lesser] - level)
-            summit[summit == lesser] = greater
+            joined[lesser] = greater
     return np.sort(found)[::-1]
+
+
+def _root(hill: int, joined: dict[int, int]) -> int:
+    """The highest hill that `hill` has been joined to. The way there is halved for next time."""
+    while hill in joined:
+        joined[hill] = joined.get(joined[hill], joined[hill])
+        hill = joined[hill]
+    return hill

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from shapecore.errors import FileError
 from shapecore.files.disk import PathLike, atomic_write
-from shapecore.files.meshes import load_mesh
+from shapecore.files.meshes import MESH_SUFFIXES, load_mesh
 from shapecore.files.pictures import Panel, save_picture
+from shapecore.files.thumbnails import thumbnail_pixels
 from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
 from shapecore.retrieval.evaluation import Evaluation
-from shapecore.retrieval.index import Hit, Index
+from shapecore.retrieval.index import Hit
 from shapecore.retrieval.measures import RECALLS
 from shapecore.retrieval.views import VIEWS
 from shapecore.surface.mesh import Mesh
@@ -16,13 +18,18 @@ MOST_HITS_DRAWN = 35
 LONGEST_TITLE = 32
 
 
-def save_search_picture(path: PathLike, query: Mesh, hits: Sequence[Hit], index: Index) -> None:
-    """The query beside its hits, which are read again from the index's folder."""
+def save_search_picture(path: PathLike, query: Mesh, hits: Sequence[Hit]) -> None:
+    """The query beside its hits, which are read again if they are mesh files. Raises FileError."""
     panels = [Panel(query, QUERY_COLOR, "query")]
     for rank, hit in enumerate(hits[:MOST_HITS_DRAWN], 1):
         title = f"{rank}: {hit.similarity:.0%}\n{hit.name[-LONGEST_TITLE:]}"
-        mesh = load_mesh(index.path_of(hit.name))
-        panels.append(Panel(mesh, similarity_color(hit.similarity), title))
+        color, pixels = similarity_color(hit.similarity), thumbnail_pixels(hit.thumbnail)
+        if hit.location and hit.location.path.suffix.lower() in MESH_SUFFIXES:
+            panels.append(Panel(load_mesh(hit.location.path), color, title))
+        elif pixels is not None:
+            panels.append(Panel(pixels[::-1] * [*color, 1], title=title))
+        else:
+            raise FileError("The index was not made from a folder, so its shapes have no files.")
     save_picture(path, panels)
 
 
@@ -34,9 +41,10 @@ def save_precision_recall(path: PathLike, evaluation: Evaluation) -> None:
     figure = Figure((9, 5.5), dpi=130, layout="constrained")
     title = f"{evaluation.shapes} shapes in {evaluation.classes} classes"
     axes = figure.add_subplot(xlabel="Recall", ylabel="Precision", title=title, xlim=(0, 1))
+    views = {view.name for view in VIEWS}
     for number, (name, scores) in enumerate(evaluation.methods.items()):
-        is_view = number < len(VIEWS)
-        color = colormaps["tab20"](2 * (number % len(VIEWS)) + is_view)
+        is_view = name in views
+        color = colormaps["tab20"]((2 * number + is_view) % 20)
         style = "--" if is_view else "-"
         axes.plot(RECALLS, scores.precision, style, color=color, lw=2.2 - is_view, label=name)
     axes.set_ylim(0, 1.02)

@@ -1,16 +1,14 @@
-"""Distances between described shapes: a sum over views, reordered by families."""
-
-from collections.abc import Sequence
+"""Re-ranking the nearest shapes by the chains of mutual neighbours that lead to them."""
 
 import numpy as np
 import scipy.linalg
 
-from shapecore.linear import product
-from shapecore.surface.geometry import dot
+from shapecore.progress import Progress, stage
+from shapecore.retrieval.embedding import Embedding
 
-# The nearest shapes, among which families are looked for. The cost is the cube of this.
+# The nearest shapes, which are re-ranked. The cost is the cube of this.
 SHORTLIST = 100
-# Nearer than this, two shapes are copies, and count once in a family.
+# Nearer than this, two shapes are copies, and count once.
 COPY = 1e-5
 # A link fades with the rank that each end gives the other, over this many places...
 RANKS = 2.0
@@ -18,66 +16,52 @@ RANKS = 2.0
 # as another meshing of the same shape...
 SHARPNESS = 1.5
 REMESHING = 0.03
-# ...and against this, so that strangers do not become a family for want of anything nearer.
+# ...and against this, so that strangers are not linked for want of anything nearer.
 LEAK = 1e-4
 REACH = 0.4
 # The chance that a walk over the links goes on. More joins longer chains.
 PERSISTENCE = 0.98
-# A weaker kinship than this does nothing; above it, kinship to the power PULL divides a distance.
+# A weaker affinity than this does nothing; above it, affinity to the power PULL divides a distance.
 FAINTEST = 1e-5
 PULL = 0.35
 # A shape with a much closer neighbour than the query probably belongs with that one. This power of
 # that distance helps where each kind has few shapes; more favours oddities where they have many.
 LONELINESS = 0.3
 
-Views = Sequence[np.ndarray]
+
+def ranked_distances(shapes: Embedding, query: Embedding) -> np.ndarray:
+    """(N,) from the one shape of `query`. It costs one pass over the shapes."""
+    distances = query.distances(shapes)[0].astype(float)
+    near = _shortlist(distances)
+    chosen = shapes.take(near)
+    among = np.zeros((len(near) + 1,) * 2)
+    among[1:, 1:] = chosen.distances(chosen)
+    among[0, 1:] = among[1:, 0] = query.distances(chosen)[0]
+    distances[near] = _reranked(among)[1:]
+    return distances
 
 
-class Ranking:
-    """Shapes as rows of several views, (N, d) each. The plain distance sums the views' own."""
-
-    def __init__(self, views: Views) -> None:
-        # Centring keeps float32 products accurate.
-        self._centres = [view.mean(axis=0) for view in views]
-        self._views = self._centred(views)
-        self._squares = [dot(view, view) for view in self._views]
-
-    def __len__(self) -> int:
-        return len(self._views[0])
-
-    def distances(self, query: Views) -> np.ndarray:
-        """(N,) from one shape, given as (1, d) views. It costs one pass over the shapes."""
-        return self._from(self._centred(query))
-
-    def distances_from(self, row: int) -> np.ndarray:
-        """(N,) from one of the shapes."""
-        return self._from([view[row : row + 1] for view in self._views])
-
-    def _centred(self, views: Views) -> list[np.ndarray]:
-        pairs = zip(views, self._centres, strict=True)
-        return [(view - centre).astype(np.float32, copy=False) for view, centre in pairs]
-
-    def _from(self, query: Views) -> np.ndarray:
-        distances = np.zeros(len(self))
-        for view, squares, (point,) in zip(self._views, self._squares, query, strict=True):
-            distances += np.sqrt(
-                np.abs(squares - 2 * product(view, point[:, None])[:, 0] + point @ point)
-            )
-        near = np.argpartition(distances, min(SHORTLIST, len(self)) - 1)[:SHORTLIST]
-        near = near[np.argsort(distances[near], kind="stable")]
-        views = [np.vstack([q, view[near]]) for q, view in zip(query, self._views, strict=True)]
-        distances[near] = _kin_first(plain_distances(views, views))[1:]
-        return distances
+def ranked_table(
+    shapes: Embedding, rows: np.ndarray, progress: Progress | None = None
+) -> np.ndarray:
+    """(rows, N) the `ranked_distances` of some of the shapes themselves."""
+    table, plain = np.empty((len(rows), len(shapes))), None
+    if len(shapes) ** 2 < len(rows) * SHORTLIST**2:  # cheaper than each shortlist's own table
+        exact = shapes.take(slice(None))
+        plain = exact.distances(exact)
+    for number, row in enumerate(rows):
+        stage(progress)(number / len(rows), "Comparing shapes")
+        if plain is None:
+            table[number] = ranked_distances(shapes, shapes.take(slice(row, row + 1)))
+        else:
+            table[number], near = plain[row], np.r_[row, _shortlist(plain[row])]
+            table[number, near[1:]] = _reranked(plain[near][:, near])[1:]
+    return table
 
 
-def plain_distances(first: Views, second: Views) -> np.ndarray:
-    """(n, m) the sum over the views of the Euclidean distances between their rows."""
-    total = np.zeros((len(first[0]), len(second[0])))
-    for rows, columns in zip(first, second, strict=True):
-        rows, columns = rows.astype(float), columns.astype(float)
-        squares = product(rows, -2 * columns.T) + dot(rows, rows)[:, None] + dot(columns, columns)
-        total += np.sqrt(np.abs(squares))
-    return total
+def _shortlist(distances: np.ndarray) -> np.ndarray:
+    near = np.argpartition(distances, min(SHORTLIST, len(distances)) - 1)[:SHORTLIST]
+    return near[np.argsort(distances[near], kind="stable")]
 
 
 def similarity(distances: np.ndarray | float) -> np.ndarray:
@@ -85,23 +69,24 @@ def similarity(distances: np.ndarray | float) -> np.ndarray:
     return np.exp(-np.square(np.divide(distances, REACH)))
 
 
-def _kin_first(distances: np.ndarray) -> np.ndarray:
-    """The first row of `distances`, (n, n), dealt out again so that kin get the shorter ones.
+def _reranked(distances: np.ndarray) -> np.ndarray:
+    """The first row of `distances`, (n, n), dealt out again with the shorter to linked shapes.
 
     The order changes and the values do not, so a distance means the same in any index.
     """
-    distances = np.where(distances < COPY, 0, distances)
+    distances = np.where(distances < COPY, 0, distances.astype(float))
+    np.fill_diagonal(distances, 0)
     originals, original_of = np.unique((distances == 0).argmax(axis=1), return_inverse=True)
     distances = distances[originals][:, originals]
     dealt = distances[0].copy()
     if len(originals) > 2:
         nearest = np.maximum(np.partition(distances, 1, axis=1)[:, 1], REMESHING)
-        pull = (_kinship(distances, nearest) + FAINTEST) ** PULL * nearest**LONELINESS
+        pull = (_affinity(distances, nearest) + FAINTEST) ** PULL * nearest**LONELINESS
         dealt[np.argsort(dealt / pull)] = np.sort(dealt)
     return dealt[original_of]
 
 
-def _kinship(distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+def _affinity(distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
     """(n,) from 0 to 1: how well chains of mutual neighbours join each shape to the first.
 
     Poses of one creature form such a chain even where its ends are far apart. This is manifold

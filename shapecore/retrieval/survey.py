@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse
 from scipy.spatial import KDTree
 
-from shapecore.linear import product
+from shapecore.linear import ROWS_AT_ONCE, product
+from shapecore.retrieval.frames import FLATTEST, PointCloud, principal_frame, sample_surface
 from shapecore.spectral.eigensolver import Spectrum, lowest_eigenpairs
 from shapecore.spectral.laplacian import BURIED_MASS, working_laplacian
 from shapecore.surface import geometry
@@ -33,7 +34,7 @@ THINNEST, THICKEST = 0.004, 0.56
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Measurements that do not change with placement, scale, mirroring or, much, with pose."""
+    """Measurements that do not change with placement or scale."""
 
     surface: WorkingSurface
     spectrum: Spectrum  # its last eigenfunctions are faded
@@ -53,6 +54,20 @@ class Survey:
         if not is_open.all():
             stand_ins[~is_open] = KDTree(points[is_open]).query(points[~is_open])[1]
         return np.flatnonzero(is_open), stand_ins[self.surface.net.edges]
+
+    @cached_property
+    def aligned(self) -> tuple[PointCloud, np.ndarray]:
+        """The visible surface in its own frame, and its ascending deviations along the axes."""
+        welded, exposure = self.surface.welded, self.surface.exposure
+        cloud = sample_surface(welded.points, welded.triangles, welded.area_vectors)
+        if exposure.min() < 1:
+            nearest = KDTree(self.surface.points).query(cloud.points, eps=0.5)[1]
+            weights = cloud.weights * np.maximum(exposure[nearest], BURIED_MASS)
+            cloud = replace(cloud, weights=weights / weights.sum())
+        centre, axes, deviations = principal_frame(cloud)
+        points, normals = product(cloud.points - centre, axes), product(cloud.normals, axes)
+        deviations = np.maximum(deviations, FLATTEST * deviations[-1])
+        return PointCloud(points, normals, cloud.weights), deviations
 
     def remoteness(self, power: float) -> np.ndarray:
         """(n,) the mean squared spectral distance to the rest of the shape, over its own mean.
@@ -95,10 +110,25 @@ def _inscribed_radii(surface: WorkingSurface, openness: np.ndarray) -> np.ndarra
 
     p, n = (a[surface.samples].astype(np.float32) for a in (fine.net.points, fine.normals))
     q, m = (a[wall].astype(np.float32) for a in (fine.net.points, fine.normals))
-    depths = geometry.dot(p, n)[:, None] - product(n, q.T)
-    depths *= product(n, m.T) < FACING
-    squares = product(p, -2 * q.T)
-    squares += geometry.dot(p, p)[:, None]
-    squares += geometry.dot(q, q) + np.float32((2 * THINNEST) ** 2)
-    depths /= np.abs(squares, out=squares)
-    return 0.5 / np.maximum(depths.max(axis=1).astype(float), 1e-9)
+    # Each (points, wall) table is one product, and a block of them stays in the cache.
+    from_p, squares = _columns(p, geometry.dot(p, p), 1), _columns(-2 * q, 1, geometry.dot(q, q))
+    squares[:, 4] += (2 * THINNEST) ** 2
+    from_n, depths = _columns(n, geometry.dot(p, n)), _columns(-q, 1)
+    steep, facings = _columns(-1e6 * n, 1e6 * FACING), _columns(m, 1)
+    curvatures = np.empty(len(p))
+    for start in range(0, len(p), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        ratios, apart = product(from_n[rows], depths.T), product(from_p[rows], squares.T)
+        ratios /= np.abs(apart, out=apart)
+        # A wall that does not face the point gets a negative ratio.
+        curvatures[rows] = np.minimum(ratios, product(steep[rows], facings.T), out=ratios).max(1)
+    return 0.5 / np.maximum(curvatures, 1e-9)
+
+
+def _columns(vectors: np.ndarray, *more: np.ndarray | float) -> np.ndarray:
+    """(n, 3) with further columns, in single precision."""
+    table = np.empty((len(vectors), 3 + len(more)), np.float32)
+    table[:, :3] = vectors
+    for place, column in enumerate(more, 3):
+        table[:, place] = column
+    return table

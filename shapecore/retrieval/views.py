@@ -1,6 +1,7 @@
 """The views of a shape: short vectors that each sum up one side of it.
 
-The first four are MFAMML's. A *description* is all of them end to end.
+A *description* is all of them end to end. Stored indexes and models depend on what each view means,
+so a view never changes: a new one goes last, and older descriptions are only shorter.
 """
 
 from collections.abc import Callable
@@ -11,18 +12,15 @@ import numpy as np
 import scipy.linalg
 
 from shapecore.linear import product
-from shapecore.retrieval.errors import MethodError
+from shapecore.retrieval import normal_grid
 from shapecore.retrieval.persistence import prominences
 from shapecore.retrieval.survey import Survey, survey
-from shapecore.retrieval.words import WORDS, bag_of_words
+from shapecore.retrieval.vocabulary import WORDS, bag_of_words
 from shapecore.spectral.descriptors import shape_dna
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.welding import weld
 from shapecore.threads import one_blas_thread
-
-# Stored with indexes and models. Raise it with any change that moves the numbers described.
-METHOD = 1
 
 EIGENVALUES = 35
 GAPS = 20
@@ -37,12 +35,17 @@ SOFT, HARD = 0.1, 0.2
 SHELLS = np.linspace(0.2, 2, 8)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
     name: str
     size: int
-    weight: float  # of its Euclidean distance in an untrained search
+    pose_free: float  # the weight of its Euclidean distance between shapes that may bend
+    spatial: float  # and between shapes as they lie in space
     compute: Callable[[Survey], np.ndarray]
+
+    def __reduce__(self) -> tuple[Callable[[str], "View"], tuple[str]]:
+        """Another process gets its own view of this name, since views are compared by identity."""
+        return _view_named, (self.name,)
 
 
 def _shape_dna(shape: Survey) -> np.ndarray:
@@ -86,8 +89,9 @@ def _layout(shape: Survey) -> np.ndarray:
     """A hard-surface shape's proportions, facings and shells. It is 0 for anything that bends."""
     mass, normals = shape.mass, shape.surface.fine.normals[shape.surface.samples]
     probes = np.searchsorted(np.cumsum(mass), np.linspace(0.005, 0.995, 100))
-    parallel = np.exp(32 * (product(normals[probes], normals.T).astype(np.float32) ** 2 - 1))
-    hardness = np.clip(((parallel @ mass).mean() - SOFT) / (HARD - SOFT), 0, 1)
+    single = normals.astype(np.float32)
+    parallel = np.exp(32 * (product(single[probes], single.T) ** 2 - 1)).mean(axis=0)
+    hardness = np.clip((parallel @ mass - SOFT) / (HARD - SOFT), 0, 1)
     points = shape.surface.points - mass @ shape.surface.points
     points /= np.sqrt(mass @ geometry.dot(points, points))
     extents, facings = (scipy.linalg.eigvalsh(rows.T * mass @ rows) for rows in (points, normals))
@@ -95,41 +99,60 @@ def _layout(shape: Survey) -> np.ndarray:
     return hardness * np.sqrt(np.abs(np.r_[extents, facings, shells]))
 
 
-VIEWS = (
-    View("ShapeDNA", EIGENVALUES, 0.017, _shape_dna),
-    View("HKS", WORDS, 0.04, lambda shape: bag_of_words("hks", shape.spectrum)),
-    View("siHKS", WORDS, 0.11, lambda shape: bag_of_words("sihks", shape.spectrum)),
-    View("WKS", WORDS, 0.03, lambda shape: bag_of_words("wks", shape.spectrum)),
-    View("gaps", GAPS, 0.1, _gaps),
-    View("limbs", LIMBS, 0.13, _limbs),
-    View("reach", LIMBS, 0.04, _reach),
-    View("thickness", len(THICKNESSES), 0.12, _thickness),
-    View("build", len(RELATIVE_THICKNESSES) * len(REMOTENESSES), 0.25, _build),
-    View("layout", 6 + len(SHELLS), 0.1, _layout),
+GRID = View(
+    "normal grid", normal_grid.SIZE, 0, 0.85, lambda shape: normal_grid.normal_grid(*shape.aligned)
 )
-COLUMNS = [slice(*ends) for ends in pairwise(accumulate((v.size for v in VIEWS), initial=0))]
-SIZE = COLUMNS[-1].stop
+LAYOUT = View("layout", 6 + len(SHELLS), 0.1, 0.013, _layout)
+PAPERS_VIEWS = (
+    View("ShapeDNA", EIGENVALUES, 0.017, 0.002, _shape_dna),
+    View("HKS", WORDS, 0.04, 0.005, lambda shape: bag_of_words("hks", shape.spectrum)),
+    View("siHKS", WORDS, 0.11, 0.014, lambda shape: bag_of_words("sihks", shape.spectrum)),
+    View("WKS", WORDS, 0.03, 0.004, lambda shape: bag_of_words("wks", shape.spectrum)),
+)
+VIEWS = (
+    *PAPERS_VIEWS,
+    View("gaps", GAPS, 0.1, 0.013, _gaps),
+    View("limbs", LIMBS, 0.13, 0.017, _limbs),
+    View("reach", LIMBS, 0.04, 0.005, _reach),
+    View("thickness", len(THICKNESSES), 0.12, 0.1, _thickness),
+    View("build", len(RELATIVE_THICKNESSES) * len(REMOTENESSES), 0.25, 0.032, _build),
+    LAYOUT,
+    View("proportions", 3, 0, 0.094, lambda shape: np.log(shape.aligned[1])),
+    GRID,
+)
+_ENDS = accumulate((view.size for view in VIEWS), initial=0)
+COLUMNS = {view: slice(*ends) for view, ends in zip(VIEWS, pairwise(_ENDS), strict=True)}
+# The length of a description in each release: 0.1 ends with the layout.
+WIDTHS = (COLUMNS[LAYOUT].stop, COLUMNS[GRID].stop)
+SIZE = WIDTHS[-1]
 
 
 def describe(mesh: Mesh) -> np.ndarray:
-    """(SIZE,) float32."""
+    """(SIZE,) float32. Raises MeshError if the mesh has no area, or too many loose parts."""
     with one_blas_thread():
         shape = survey(weld(mesh))
         return np.concatenate([view.compute(shape) for view in VIEWS]).astype(np.float32)
 
 
-def weighted_views(descriptions: np.ndarray) -> list[np.ndarray]:
-    """(N, SIZE) as one (N, size) array for each view, times its weight."""
-    return [descriptions[:, at] * view.weight for view, at in zip(VIEWS, COLUMNS, strict=True)]
+def split_views(descriptions: np.ndarray) -> dict[View, np.ndarray]:
+    """The (n, size) columns of each view that the descriptions have."""
+    width = descriptions.shape[1]
+    return {view: descriptions[:, at] for view, at in COLUMNS.items() if at.stop <= width}
 
 
-def require_method(method: int, what: str, cure: str) -> None:
-    """Refuse what was made from descriptions that cannot be compared with ours."""
-    if method != METHOD:
-        raise MethodError(
-            f"{what} describes shapes by method {method}, and this ShapeCore by method {METHOD}. "
-            + (cure if method < METHOD else "Update ShapeCore.")
-        )
+def vector_views(descriptions: np.ndarray) -> dict[View, np.ndarray]:
+    """As `split_views`, with only that part of the grid which can be compared as it stands."""
+    views = split_views(descriptions)
+    return views | ({GRID: normal_grid.symmetric_part(views[GRID])} if GRID in views else {})
+
+
+def hardness(descriptions: np.ndarray) -> np.ndarray:
+    """(n,) from 0 for a smooth shape to 1 for a hard-surface one: the length of its facings."""
+    return np.minimum(geometry.length(descriptions[:, COLUMNS[LAYOUT]][:, 3:6]), 1)
+
+
+def _view_named(name: str) -> View:
+    return next(view for view in VIEWS if view.name == name)
 
 
 def _soft_bins(values: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -6,7 +6,9 @@ import shutil
 import pytest
 from matplotlib.image import imread
 
+from shapecore import Mesh, save_mesh
 from shapecore.retrieval.folder import index_folder
+from shapecore.samples import load_sample
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,14 @@ def test_evaluate_scores_the_methods_side_by_side(run_command, index, tmp_path):
     perfect = {"NN": 100, "FT": 100, "ST": 100, "E": 33.3, "DCG": 100, "mAP": 100}
     assert table["search, untrained"] == table["search, trained"] == perfect
     assert imread(tmp_path / "pr.png").std() > 0
+
+
+def test_copies_are_listed_with_their_matrices(run_command, creatures, tmp_path):
+    folder, cat = shutil.copytree(creatures / "cat", tmp_path / "cats"), load_sample("cat_rest")
+    save_mesh(folder / "huge.obj", Mesh(2 * cat.vertices, cat.faces[::-1]))
+    ((name, copy),) = json.loads(run_command("copies", folder, "--json").out).items()
+    assert name.endswith("huge.obj") and copy["original"].endswith("cat_rest.ply")
+    assert copy["matrix"][0] == pytest.approx([2, 0, 0, 0], abs=1e-5)
 
 
 def test_an_index_is_not_taken_for_a_model_or_written_over(run_command, creatures, index):

@@ -21,14 +21,22 @@ def hsic(first, second):
     return np.trace(kernels) / (len(first) - 1) ** 2
 
 
+def whitened(points):
+    centred = points - points.mean(axis=0)
+    return np.linalg.svd(centred, full_matrices=False)[0] * np.sqrt(len(points) - 1)
+
+
 def agreement(views, projections, view):
     own, *others = np.roll(range(len(views)), -view)
-    return sum(hsic(views[own] @ projections[own], views[o] @ projections[o]) for o in others)
+    return sum(
+        hsic(views[own] @ projections[own], whitened(views[o] @ projections[o])) for o in others
+    )
 
 
 def test_the_dependence_term_is_hsic_by_its_definition(views):
     projections = [np.random.default_rng(1).normal(size=(v.shape[1], 2)) for v in views]
-    dependence = MultiViewProblem(views, CLASSES).dependence(1, projections)
+    problem = MultiViewProblem(views, CLASSES)
+    dependence = problem.dependence(1, list(map(problem.normalised, range(3), projections)))
     found = np.trace(projections[1].T @ dependence @ projections[1])
     assert found == pytest.approx(agreement(views, projections, 1))
 

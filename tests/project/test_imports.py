@@ -69,7 +69,9 @@ def test_the_add_on_uses_the_public_names_and_one_module_for_the_rest(project_ro
 
 def test_the_library_never_imports_blender(project_root):
     for path in (project_root / "shapecore").rglob("*.py"):
-        assert not BLENDER & {name.partition(".")[0] for name in imported_names(path)}, path
+        imported = {name.partition(".")[0] for name in imported_names(path)}
+        # That script runs only in another process, which is Blender and may lack the library.
+        assert not ({"shapecore"} if path.name == "blender_script.py" else BLENDER) & imported, path
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from shapecore import Index, Mesh, ShapeCoreError, save_mesh
+from shapecore.files.archive import Format
+from shapecore.files.thumbnails import make_thumbnail, thumbnail_pixels
 from shapecore.retrieval import views
 from shapecore.retrieval.folder import index_folder
 from shapecore.samples import load_sample
@@ -76,10 +78,22 @@ def test_a_folder_without_meshes_is_refused(tmp_path, name, message):
         index_folder(tmp_path / name, tmp_path / "index")
 
 
-def test_an_index_of_an_older_method_is_made_again(folder, path, monkeypatch):
-    index_folder(folder / "cat", path)
-    monkeypatch.setattr(views, "METHOD", views.METHOD + 1)
-    assert index_folder(folder / "cat", path)[1] == 4
+def test_the_first_releases_index_is_brought_up_to_date(folder, path, expected):
+    cats = [name for name in expected.names if name.startswith("cat/")]
+    header = {"method": 1, "names": cats, "fingerprints": expected.fingerprints[:4], "skipped": {}}
+    arrays = {"descriptions": expected.descriptions[:4, : views.WIDTHS[0]]}
+    Format("index", 1).save(path, header | {"folders": [folder.name, "/gone"]}, arrays)
+    assert Index.load(path).path_of(cats[0]).is_file()
+    index, described = index_folder(folder, path)
+    assert described == 16 and index.is_current
+
+
+def test_hits_have_thumbnails_of_their_own_shapes(path, expected):
+    expected.save(path)
+    hit = Index.load(path).search(load_sample("frog_wave"))[0]
+    assert hit.thumbnail == make_thumbnail(load_sample("frog_wave"))
+    assert 0.05 < thumbnail_pixels(hit.thumbnail)[..., 3].mean() < 0.8
+    assert thumbnail_pixels(hit.thumbnail[:20]) is None
 
 
 def test_the_files_are_found_after_moving_the_index_alone_or_with_them(folder, path, tmp_path):
@@ -89,11 +103,36 @@ def test_the_files_are_found_after_moving_the_index_alone_or_with_them(folder, p
     assert Index.load(moved / path.name).path_of("cat_rest.ply").is_file()
 
 
-def test_a_second_folder_does_not_drop_the_first(folder, path):
+def test_a_second_folder_joins_the_first(folder, path):
     index_folder(folder / "cat", path)
-    with pytest.raises(ShapeCoreError, match="would be dropped"):
-        index_folder(folder / "frog", path)
-    assert Index.load(path).folder == folder / "cat"
+    twin = shutil.copytree(folder / "frog", folder.parent / "more" / "cat")
+    assert index_folder(twin, path)[1] == 4
+    index = Index.load(path)
+    assert index.folders == [folder / "cat", twin] and len(index) == 8
+    assert index.path_of("cat/cat_rest.ply").is_file()
+    assert index.path_of("cat 2/frog_rest.ply").is_file()
+    assert index_folder(twin, path, only=True)[0].names[0] == "frog_crouch.ply"
+
+
+def test_a_folder_that_is_away_keeps_its_shapes_and_one_that_moved_is_not_doubled(folder, path):
+    index_folder([folder / "cat", folder / "frog"], path)
+    moved = (folder / "cat").rename(folder / "cats")
+    index, _ = index_folder(folder / "frog", path)
+    assert len(index) == 8 and "Cannot list" in index.skipped["cat"]
+    index, described = index_folder(moved, path)
+    assert (len(index), described, index.skipped) == (8, 0, {})
+
+
+def test_shapes_that_came_from_no_folder_are_not_dropped(folder, path, zoo):
+    zoo.save(path)
+    with pytest.raises(ShapeCoreError, match="came from no folder"):
+        index_folder(folder, path)
+
+
+def test_without_blender_its_files_are_skipped_with_the_cause(folder, path):
+    (folder / "cat/kit.blend").write_bytes(b"BLENDER")
+    index, _ = index_folder(folder / "cat", path, blender=folder / "no such program")
+    assert len(index) == 4 and "Cannot run" in index.skipped["kit.blend"]
 
 
 @contextmanager
@@ -140,8 +179,8 @@ def test_a_cancelled_run_keeps_the_old_index_and_is_resumed(folder, path, expect
 
 def test_a_killed_run_is_resumed(folder, path, expected):
     script = (
-        "import os, sys; from shapecore.retrieval import folder;"
-        "folder.CHECKPOINT_SECONDS, folder.CHECKPOINT_SHARE = 0, 1e9;"
+        "import os, sys; from shapecore.retrieval import checkpoints, folder;"
+        "checkpoints.CHECKPOINT_SECONDS, checkpoints.CHECKPOINT_SHARE = 0, 1e9;"
         "folder.index_folder(*sys.argv[1:], progress=lambda done, _: done > 0.5 and os._exit(9))"
     )
     assert subprocess.run([sys.executable, "-c", script, folder, path]).returncode == 9

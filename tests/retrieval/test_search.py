@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from shapecore import Mesh, ShapeCoreError, build_index, prepare
-from shapecore.retrieval import catalogue
+from shapecore.retrieval import cache
 from shapecore.retrieval.groups import look_alikes
 from shapecore.retrieval.views import SIZE
 from shapecore.samples import load_sample
@@ -24,7 +24,7 @@ def test_a_row_of_distances_is_a_search_that_finds_itself_first(zoo):
     row = zoo.distances()[zoo.names.index("frog_wave")]
     assert (hits[0].name, hits[0].distance, hits[0].similarity) == ("frog_wave", 0, 1)
     assert [hit.name for hit in hits] == [zoo.names[i] for i in row.argsort()]
-    assert [hit.distance for hit in hits] == sorted(row)
+    assert [hit.distance for hit in hits] == pytest.approx(sorted(row), abs=1e-5)
 
 
 @pytest.mark.parametrize("names", [["cat_rest"], ["frog_rest", "cat_rest", "person_rest"]])
@@ -62,8 +62,8 @@ def test_a_search_of_100_000_shapes_copies_none_of_them(made_up):
 
 
 def test_an_update_describes_only_new_shapes_and_each_once(zoo, monkeypatch):
-    described, describe = [], catalogue.describe
-    monkeypatch.setattr(catalogue, "describe", lambda m: described.append(m) or describe(m))
+    described, describe = [], cache.describe
+    monkeypatch.setattr(cache, "describe", lambda m: described.append(m) or describe(m))
     cat = load_sample("cat_rest")
     fat = Mesh(cat.vertices * [2, 1, 1], cat.faces)
     index = build_index({"renamed": cat, "fat": fat, "fat too": fat}, previous=zoo)

@@ -1,12 +1,15 @@
 """Training, and the measures that score it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
 from shapecore import ShapeCoreError, train_retrieval
-from shapecore.retrieval.evaluation import evaluate
+from shapecore.retrieval.evaluation import PAPERS_ROW, evaluate
 from shapecore.retrieval.measures import average_precision, peer_ranks, scores
+from shapecore.samples import load_sample
 
 
 @pytest.fixture
@@ -50,6 +53,15 @@ def test_two_shapes_a_class_suffice_and_other_kinds_are_still_found(zoo, kinds):
     model = train_retrieval(zoo, {name: kinds[name] for name in names})
     assert (model.report.shapes, model.report.classes) == (5, 3)
     assert first_tier(zoo, kinds, model) == 1
+
+
+def test_threads_that_describe_train_and_search_at_once_agree_with_one(zoo, kinds):
+    def work(_):
+        model = train_retrieval(zoo, kinds)
+        return [hit.distance for hit in zoo.search(load_sample("cat_wave"), 16, model)]
+
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_allclose(list(pool.map(work, range(3))), [work(0)] * 3, atol=1e-6)
 
 
 def test_classes_of_copies_give_finite_distances(made_up):
@@ -103,6 +115,7 @@ def test_an_evaluation_shows_what_learning_adds(masked):
     precision = {name: found.measures["mAP"] for name, found in methods.items()}
     assert precision["ShapeDNA"] == pytest.approx(precision["concatenated"])
     assert precision["concatenated"] < 0.7
+    assert precision[PAPERS_ROW] > 0.9
     assert min(precision["MFA"], precision["MFAMML"], precision["search, trained"]) > 0.9
 
 

@@ -1,22 +1,29 @@
 """What a description ignores, and what it tells apart."""
 
+import itertools
+
 import numpy as np
 import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
 from shapecore import Mesh, ShapeCoreError, build_index
+from shapecore.retrieval import normal_grid
+from shapecore.retrieval.embedding import Embedding
+from shapecore.retrieval.frames import PointCloud, principal_frame, sample_surface
+from shapecore.retrieval.groups import look_alikes
 from shapecore.retrieval.persistence import prominences
-from shapecore.retrieval.ranking import plain_distances
+from shapecore.retrieval.placement import Placeable
 from shapecore.retrieval.survey import survey
-from shapecore.retrieval.views import SIZE, describe, weighted_views
+from shapecore.retrieval.views import SIZE, describe
 from shapecore.samples import load_sample
+from shapecore.surface.geometry import unit
 from shapecore.surface.welding import weld
 
 # Under the distance between two poses of one creature.
 SAME = 0.06
 # Corners, and joints between loose parts, are sampled differently each time.
-SAME_PROP = 0.18
+SAME_PROP = 0.1
 CAT = load_sample("cat_walk")
 
 
@@ -37,7 +44,9 @@ def table(width, depth, height, back=0):
 
 
 def apart(first, second):
-    return plain_distances(*(weighted_views(describe(m)[None]) for m in (first, second))).item()
+    rows = np.array([describe(first), describe(second)])
+    both = Embedding.of(rows, rows[0])
+    return both.distances(both)[0, 1]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -87,6 +96,70 @@ def test_each_prop_finds_the_other_of_its_kind():
     assert index.distances().argsort(axis=1)[:, 1].tolist() == [row ^ 1 for row in range(12)]
 
 
+def shelves(width, height, count):
+    boards = (box((width, 0.4, 0.04), (0, 0, z)) for z in np.linspace(0, height, count))
+    sides = (box((0.04, 0.4, height), (x * width / 2, 0, height / 2)) for x in (-1, 1))
+    return mesh_of(*boards, *sides, box((width, 0.02, height), (0, 0.2, height / 2)))
+
+
+def test_props_of_a_kind_are_similar_however_they_are_built():
+    solid = mesh_of(table_part := box((2, 1, 0.1)), box((0.3, 0.3, 1), (0, 0, -0.5)))
+    trestle = mesh_of(table_part, *(box((0.08, 0.3, 1), (x, 0, -0.5)) for x in (-0.8, 0.8)))
+    boat = mesh_of(trimesh.creation.icosphere(2).apply_scale((3, 1, 0.6)))
+    meshes = {"table 1": table(2, 1, 1), "table 2": trestle, "pedestal": solid, "boat": boat}
+    meshes |= {"shelves 1": shelves(1, 2, 4), "shelves 2": shelves(1.1, 1.9, 5)}
+    index = build_index(meshes)
+    assert index.search(meshes["table 1"])[1].name == "table 2"
+    assert index.search(meshes["pedestal"])[1].name.startswith("table")
+    _, other, *rest = index.search(meshes["shelves 1"])
+    assert other.name == "shelves 2" and other.similarity > 0.55
+    assert max(hit.similarity for hit in rest) < 0.2
+    assert not any("boat" in group for group in look_alikes(index))
+
+
+def test_grids_are_compared_under_the_best_of_all_48_symmetries():
+    rng = np.random.default_rng(0)
+    clouds = [
+        PointCloud(rng.normal(size=(30, 3)), unit(rng.normal(size=(30, 3))), np.full(30, 1 / 30))
+        for _ in range(3)
+    ]
+    turns = [
+        np.eye(3)[list(order)] * signs
+        for order in itertools.permutations(range(3))
+        for signs in itertools.product((1, -1), repeat=3)
+    ]
+
+    def grid(cloud, turn):
+        turned = PointCloud(cloud.points @ turn, cloud.normals @ turn, cloud.weights)
+        return normal_grid.normal_grid(turned, np.ones(3))
+
+    images = np.array([[grid(cloud, turn) for turn in turns] for cloud in clouds])
+    parts = normal_grid.by_parity(images[:, 0])
+    expected = (images @ images[:, 0].T).max(axis=1)
+    np.testing.assert_allclose(normal_grid.best_overlaps(parts, parts), expected, atol=1e-5)
+
+
+def test_a_square_tables_frame_follows_its_faces():
+    turn, square = Rotation.random(random_state=1), table(1, 1, 0.7)
+    welded = weld(Mesh(turn.apply(square.vertices.copy()), square.faces))
+    axes = principal_frame(sample_surface(welded.points, welded.triangles, welded.area_vectors))[1]
+    assert np.abs(axes.T @ turn.as_matrix()).max(axis=1).min() > 0.9999
+
+
+@pytest.mark.parametrize("is_applied", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_another_chair_is_laid_where_one_lies(seed, is_applied):
+    new, old = table(0.9, 1, 0.9, back=1.2), table(1, 1, 1, back=1.1)
+    matrix = np.eye(4)
+    matrix[:3] = np.c_[3 * Rotation.random(random_state=seed).as_matrix(), [5, 6, 7]]
+    lying = Mesh(old.vertices @ matrix[:3, :3].T + matrix[:3, 3], old.faces)
+    found = Placeable(new).placement_on(Placeable(lying, None if is_applied else matrix))
+    relative = np.linalg.inv(matrix) @ found
+    np.testing.assert_allclose(relative[:3, :3], np.eye(3), atol=0.06)
+    feet = (new.vertices @ relative[:3, :3].T + relative[:3, 3])[:, 2].min()
+    assert feet == pytest.approx(-1, abs=0.03)
+
+
 def crumbs(count):
     places = np.random.default_rng(0).random((count, 1, 3)) * 100
     return Mesh((places + np.eye(3)).reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))
@@ -114,8 +187,8 @@ def soup(vertices, faces):
 def test_odd_meshes_get_a_description_unlike_a_cats(mesh):
     description = describe(mesh)
     assert description.shape == (SIZE,) and np.isfinite(description).all()
-    views = weighted_views(np.array([description, describe(CAT)]))
-    assert plain_distances(views, views)[0, 1] > 0.4
+    both = Embedding.of(np.array([description, describe(CAT)]), description)
+    assert both.distances(both)[0, 1] > 0.4
 
 
 def test_a_mesh_without_area_is_refused():
