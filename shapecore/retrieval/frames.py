@@ -68,8 +68,8 @@ def principal_frame(
     for first, second in ((0, 1), (0, 2), (1, 2)) * SWEEPS:
         plane = axes[:, first] + 1j * axes[:, second]
         square = (plane[:, None] * plane).ravel()
-        plane /= (square @ moments @ square + 1e-12) ** 0.25
-        plane *= np.sqrt(2 / (plane @ plane.conj()).real)
+        angle = np.angle(square @ moments @ square) / 4
+        plane *= complex(np.cos(angle), -np.sin(angle))
         axes[:, first], axes[:, second] = plane.real, plane.imag
     deviations = np.sqrt(np.abs((spread @ axes * axes).sum(axis=0)))
     axes = axes[:, order := np.argsort(deviations)]
