@@ -8,6 +8,9 @@ __version__ = "0.1.0"
 # Names load on first use, so that `import shapecore` does not wait for scipy.
 _MODULES = {
     "Correspondence": "maps.correspondence",
+    "Deformation": "registration.deformation",
+    "deformation_from": "registration.from_map",
+    "register": "registration.icp",
     "DescriptorModel": "landmarks.model",
     "FileError": "errors",
     "Index": "retrieval.index",
@@ -38,6 +41,7 @@ _MODULES = {
 }
 __all__ = [
     "Correspondence",
+    "Deformation",
     "DescriptorModel",
     "FileError",
     "Index",
@@ -54,10 +58,12 @@ __all__ = [
     "VertexColors",
     "bake_textures",
     "build_index",
+    "deformation_from",
     "fit_rig",
     "load_mesh",
     "match",
     "prepare",
+    "register",
     "reposed_target",
     "save_mesh",
     "spectrum",
@@ -74,6 +80,7 @@ if TYPE_CHECKING:
     from shapecore.landmarks.training import train_descriptors
     from shapecore.maps.correspondence import Correspondence
     from shapecore.matching.match import match
+    from shapecore.registration import Deformation, deformation_from, register
     from shapecore.retrieval.index import Index, build_index
     from shapecore.retrieval.model import RetrievalModel
     from shapecore.retrieval.training import train_retrieval

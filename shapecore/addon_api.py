@@ -32,6 +32,7 @@ from shapecore.retrieval.placement import Placeable
 from shapecore.samples import KINDS, POSES, Sample, load_sample, load_sample_with_truth
 from shapecore.spectral.prepared import as_prepared
 from shapecore.surface.geometry import length, vertex_normals
+from shapecore.surface.motions import from_matrices, inverted, moved, to_matrices
 from shapecore.surface.seams import seam_edges
 from shapecore.transfer.beneath import lies_on
 from shapecore.transfer.colors import correspondence_colors, doubt_colors
@@ -46,7 +47,6 @@ from shapecore.transfer.layers import (
 from shapecore.transfer.mirroring import handedness, is_one_sided
 from shapecore.transfer.mixing import mixed, strength_on
 from shapecore.transfer.normals import CarriedNormals, turned_normals
-from shapecore.transfer.placement import Placement
 from shapecore.transfer.shape import reshape_each, vertex_order
 from shapecore.transfer.skinning import skin_matrices, unskinned
 from shapecore.transfer.textures.baking import bake_each

@@ -39,6 +39,36 @@ def nearest_rows(
     return np.concatenate([product(block, lifted).argmax(axis=1) for block in blocks])
 
 
+def nearest_in_slabs(queries: np.ndarray, options: np.ndarray, reach: float) -> np.ndarray:
+    """The same rows as `nearest_rows` finds, and much sooner if most are within `reach`."""
+    axis = options[:, :3].std(axis=0).argmax()
+    asked, known = np.argsort(queries[:, axis]), np.argsort(options[:, axis])
+    queries, options = (
+        rows.astype(np.float32).take(order, axis=0)
+        for rows, order in ((queries, asked), (options, known))
+    )
+    lifted = np.c_[options, np.einsum("ij,ij->i", options, options) / -2]
+    padded = np.c_[queries, np.ones(len(queries), np.float32)]
+    firsts = np.arange(0, len(queries), ROWS_AT_ONCE)
+    lasts = np.minimum(firsts + ROWS_AT_ONCE, len(queries)) - 1
+    starts = np.searchsorted(options[:, axis], queries[firsts, axis] - reach).clip(1) - 1
+    stops = np.searchsorted(options[:, axis], queries[lasts, axis] + reach) + 1
+    blocks = zip(firsts.tolist(), starts.tolist(), stops.tolist(), strict=True)
+    found = np.concatenate(
+        [
+            a + product(padded[i : i + ROWS_AT_ONCE], lifted[a:b].T).argmax(axis=1)
+            for i, a, b in blocks
+        ]
+    )
+    apart = queries - options.take(found, axis=0)
+    far = np.einsum("ij,ij->i", apart, apart) > reach**2
+    if far.any():
+        found[far] = nearest_rows(queries[far], options)
+    nearest = np.empty_like(found)
+    nearest[asked] = known[found]
+    return nearest
+
+
 def cofactors(matrices: np.ndarray) -> np.ndarray:
     """The cofactor matrix of each of (..., 3, 3), which carries normals as it carries points."""
     a, b = matrices[..., [1, 2, 0], :], matrices[..., [2, 0, 1], :]

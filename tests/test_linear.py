@@ -42,7 +42,9 @@ def test_a_matrix_without_rank_still_gets_a_rotation():
     np.testing.assert_allclose(np.linalg.det(found), 1)
 
 
-@pytest.mark.parametrize("folder", ["surface", "spectral", "maps", "matching", "landmarks"])
+@pytest.mark.parametrize(
+    "folder", ["surface", "spectral", "maps", "registration", "matching", "landmarks"]
+)
 def test_the_library_never_calls_numpys_lapack(project_root, folder):
     for path in (project_root / "shapecore" / folder).rglob("*.py"):
         assert not re.search(r"np\.linalg\.(?!norm)", path.read_text("utf-8")), path

@@ -21,7 +21,6 @@ from .transferring import TransferOperator, between_bases, is_brief
 if TYPE_CHECKING:
     import numpy as np
 
-    from shapecore.addon_api import Placement
 
 MODES = (
     ("WRAP", "Wrap Source onto Target", "Give the source's topology the target's shape"),
@@ -85,32 +84,34 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
         return made
 
     def _write(
-        self, context: Context, match: Match, points: np.ndarray, placement: Placement
+        self, context: Context, match: Match, points: np.ndarray, placement: np.ndarray
     ) -> Iterator[Any]:
         """A new object lies on the other mesh. A key leaves its object standing where it is."""
+        from shapecore.addon_api import inverted, moved, to_matrices
+
         from ..scene.layers.reshaping import add_object, add_shape_key
 
         keep_match(context, match)
         wraps = self.mode == "WRAP"
         shape, other = (match.source, match.target) if wraps else (match.target, match.source)
-        to_other = placement if wraps else placement.inverse()
+        to_other = placement if wraps else inverted(placement)
         for part, first in shape.spans():
             goal = points[first : first + len(part.mesh.vertices)]
             if self.result == "OBJECT":
                 name = f"{part.object.name} {'on' if wraps else 'as'} {other.name}"
-                yield add_object(context, part, goal, to_other.matrix @ part.matrix, name)
+                yield add_object(context, part, goal, to_matrices(to_other) @ part.matrix, name)
             else:
-                yield add_shape_key(context, part, to_other.inverse()(goal), other.name)
+                yield add_shape_key(context, part, moved(goal, inverted(to_other)), other.name)
 
 
-def _usual_placements(match: Match) -> list[Placement]:
+def _usual_placements(match: Match) -> list[np.ndarray]:
     """The two meshes share their coordinates, as a sculpt and its base do; or they overlap."""
     import numpy as np
 
-    from shapecore.addon_api import Placement
+    from shapecore.addon_api import from_matrices
 
     source, target = match.source.parts[0].matrix, match.target.parts[0].matrix
-    return [Placement.from_matrix(target @ np.linalg.pinv(source)), Placement()]
+    return [from_matrices(target @ np.linalg.pinv(source)), np.eye(4, 3)]
 
 
 def _restore_orders(matches: list[Match]) -> list[list[Any]]:

@@ -27,6 +27,12 @@ class Atlas:
     eigenfunctions: np.ndarray  # (places, k) of one training pose
     eigenvalues: np.ndarray  # (k,)
 
+    def strangeness(self, ready: PreparedMesh, descriptors: np.ndarray) -> float:
+        """How far the mesh's descriptors are from the nearest usual ones, over their spread."""
+        apart = descriptors - self.descriptors[nearest_rows(descriptors, self.descriptors)]
+        spread = self.descriptors.var(axis=0, dtype=float).sum() + 1e-30
+        return float(np.sqrt(ready.laplacian[1] @ (apart**2).sum(axis=1) / spread))
+
     def steadied(self, ready: PreparedMesh, descriptors: np.ndarray) -> np.ndarray:
         """(n, d) for each working point, mostly the usual descriptor of the place that it is.
 

@@ -44,14 +44,13 @@ def carry_landmarks(
     results = []
     for done, (target, own) in enumerate(zip(map(as_prepared, targets), existing, strict=True)):
         require_on_mesh(own, target.mesh, f"target {done}")
-        pairs = named_pairs(own, landmarks)
-        if share_vertices(target, ready, pairs):
+        pairs = named_pairs(landmarks, own)
+        if share_vertices(ready, target, pairs):
             results.append(Carried({**landmarks, **own}))
             continue
-        # A match places its target's vertices, so it runs the other way round.
         report = stage(progress, done / len(targets), (done + 1) / len(targets))
-        found = match(target, ready, pairs or None, model, progress=report)
-        places = found.transfer(np.arange(len(target.mesh.vertices)))
+        found = match(ready, target, pairs or None, model, progress=report)
+        places = found.inverse().transfer(np.arange(len(target.mesh.vertices)))
         carried = {name: int(places[vertex]) for name, vertex in landmarks.items()}
         results.append(Carried({**carried, **own}, found.trusted, found.reason))
     return results

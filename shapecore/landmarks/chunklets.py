@@ -13,7 +13,6 @@ from shapecore.landmarks.poses import MarkedPoses, named_pairs
 from shapecore.matching.match import match
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import PreparedMesh
-from shapecore.surface.closest import closest_on_triangles
 
 # More places make the atlas finer, and the stored model larger.
 PLACES = 1200
@@ -34,10 +33,10 @@ def dense_chunklets(poses: MarkedPoses, progress: Progress | None = None) -> Chu
     cells = []
     for pose, ready in enumerate(poses.meshes):
         stage(progress)(pose / steps, "Matching the poses")
-        pairs, oriented = named_pairs(poses.landmarks(pose), marks), _oriented_vertices(ready)
-        if not share_vertices(ready, reference, pairs):
+        pairs, oriented = named_pairs(marks, poses.landmarks(pose)), _oriented_vertices(ready)
+        if not share_vertices(reference, ready, pairs):
             try:
-                oriented = match(ready, reference, pairs or None).transfer(oriented)
+                oriented = match(reference, ready, pairs or None).inverse().transfer(oriented)
             except LandmarkError as problem:
                 both = f"{poses.pose_names[pose]} and {poses.pose_names[poses.fullest]}"
                 raise LandmarkError(f"On {both}: {problem}") from problem
@@ -71,9 +70,6 @@ def _cells_reached(start: PreparedMesh, end: PreparedMesh, oriented: np.ndarray)
 
 def places_on_mesh(ready: PreparedMesh) -> tuple[np.ndarray, np.ndarray]:
     """For each working point, a row of the mesh's triangles and barycentric coordinates."""
-    surface, welded = ready.surface, ready.welded
-    triangle_of_point = np.empty(len(surface.cells), np.intp)
-    triangle_of_point[surface.fine.triangles] = surface.fine.parents[:, None]
-    faces = welded.mesh_triangles[triangle_of_point[surface.samples]]
-    corners = welded.points[welded.point_of_vertex[ready.mesh.triangles[faces]]]
-    return faces, closest_on_triangles(corners, surface.fine.net.points[surface.samples])[0]
+    fine = ready.surface.fine
+    points = fine.on_mesh(ready.mesh, fine.at(ready.surface.samples))
+    return points.triangles, points.barycentric

@@ -20,6 +20,8 @@ from shapecore.threads import one_blas_thread
 FORMAT = Format("descriptor model", 1)
 # Far above what training gives, and low enough that products stay finite in float32.
 LARGEST_STORED = 1e12
+# New poses of the character have a strangeness of 0.2 to 0.45, and other creatures 0.55 or more.
+STRANGER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +45,16 @@ class DescriptorModel:
     def describe_surface(self, ready: PreparedMesh) -> np.ndarray:
         """(working points, d)."""
         with one_blas_thread():
-            learned = product(raw_descriptors(ready, self.raw_set), self.projection)
-            if self.atlas is None:
-                return learned
-            return self.atlas.steadied(ready, diffused(ready, learned, DETAIL_TIME))
+            learned = self._learned(ready)
+            return learned if self.atlas is None else self.atlas.steadied(ready, learned)
+
+    def _learned(self, ready: PreparedMesh) -> np.ndarray:
+        learned = product(raw_descriptors(ready, self.raw_set), self.projection)
+        return learned if self.atlas is None else diffused(ready, learned, DETAIL_TIME)
+
+    def knows(self, ready: PreparedMesh) -> bool:
+        """Whether the mesh looks like the character trained on; if not, a match ignores it."""
+        return self.atlas is None or self.atlas.strangeness(ready, self._learned(ready)) < STRANGER
 
     def save(self, path: PathLike) -> None:
         FORMAT.save(path, *self._contents())

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 from shapecore.errors import LandmarkError, MeshError
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
+from shapecore.surface import geodesics
 from shapecore.surface.mesh import Mesh
 
 Landmarks = Mapping[str, int]
@@ -45,7 +45,7 @@ class MarkedPoses:
 
     def distances(self, pose: int) -> np.ndarray:
         """(names, working points) along the surface, at unit area."""
-        return dijkstra(self.meshes[pose].surface.net.lengths, indices=self.cells(pose))
+        return geodesics.distances(self.meshes[pose].surface.graph, self.cells(pose))
 
     def landmarks(self, pose: int) -> dict[str, int]:
         marked = np.flatnonzero(self.present[pose])

@@ -78,6 +78,9 @@ def raw_descriptors(ready: PreparedMesh, raw_set: str) -> np.ndarray:
 class Untrained:
     """The default descriptors, all weighted alike, in the form that `match` takes as a model."""
 
+    def knows(self, ready: PreparedMesh) -> bool:
+        return True
+
     def describe_surface(self, ready: PreparedMesh) -> np.ndarray:
         return raw_descriptors(ready, "default")
 

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from itertools import count as numbers
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 from shapecore.errors import LandmarkError
 from shapecore.landmarks.mirror import find_mirror
@@ -12,6 +11,7 @@ from shapecore.landmarks.poses import MOST_LANDMARKS, Landmarks
 from shapecore.landmarks.twins import left_first
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
+from shapecore.surface import geodesics
 
 # Twins nearer each other than this share of the gap that they fill become one, on the midline.
 MIDLINE = 0.7
@@ -62,7 +62,7 @@ def _spread(
 
     def reach(vertices: list[int]) -> np.ndarray:
         """How far each option is from the nearest of `vertices`."""
-        cells = dijkstra(surface.net.lengths, indices=cell_of[vertices], min_only=True)
+        cells = geodesics.nearest_seeds(surface.graph, cell_of[vertices])[0]
         return cells[cell_of[options]] * is_open
 
     # With nothing placed yet, the first is the extremity that is farthest from the middle.

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import svd
-from scipy.sparse.csgraph import dijkstra
 
 from shapecore.errors import LandmarkError
 from shapecore.landmarks.mirror import find_mirror
@@ -13,6 +12,7 @@ from shapecore.landmarks.names import twin_name
 from shapecore.landmarks.poses import Landmarks
 from shapecore.progress import Progress
 from shapecore.spectral.prepared import AnyMesh, as_prepared
+from shapecore.surface import geodesics
 from shapecore.surface.working import WorkingSurface
 
 # Along the surface at unit area: a twin this near to a landmark would only repeat it.
@@ -48,9 +48,7 @@ def mirror_landmarks(
     twins = {twin: at for name, at in opposite.items() if (twin := twin_name(name))}
 
     cell_of = ready.surface.cell_of_vertex
-    gaps = dijkstra(
-        ready.surface.net.lengths, indices=cell_of[[*landmarks.values()]], min_only=True
-    )
+    gaps = geodesics.nearest_seeds(ready.surface.graph, cell_of[[*landmarks.values()]])[0]
     pairs = {
         name: [landmarks[name], at]
         for name, at in opposite.items()
@@ -72,7 +70,7 @@ def left_first(surface: WorkingSurface, pairs: list[list[int]]) -> list[list[int
     """
     if not pairs:
         return []
-    one, other = dijkstra(surface.net.lengths, indices=surface.cell_of_vertex[np.array(pairs).T])
+    one, other = geodesics.distances(surface.graph, surface.cell_of_vertex[np.array(pairs).T])
     orders, _, halves = svd(np.tanh((other - one) / surface.spacing), full_matrices=False)
     leftness = orders[:, 0] * ((halves[0] * surface.areas) @ surface.points[:, 0])
     return [pair if left >= 0 else pair[::-1] for pair, left in zip(pairs, leftness, strict=True)]

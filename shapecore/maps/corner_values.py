@@ -8,7 +8,8 @@ import numpy as np
 
 from shapecore.maps.overlay import Overlay
 from shapecore.surface import geometry
-from shapecore.surface.points import SurfacePoints, Walker
+from shapecore.surface.closest import Walker
+from shapecore.surface.points import SurfacePoints
 from shapecore.surface.seams import SAME_VALUE, wedges
 
 # A value that changes this many times faster than its triangles' own slopes has crossed a seam.

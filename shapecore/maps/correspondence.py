@@ -14,7 +14,9 @@ from shapecore.errors import TransferError
 from shapecore.files.disk import PathLike
 from shapecore.maps import stored
 from shapecore.maps.corner_values import corner_points
+from shapecore.maps.inverse import inverted
 from shapecore.maps.overlay import Overlay
+from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface.filling import Filler
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.points import SurfacePoints
@@ -23,6 +25,7 @@ Domain = Literal["point", "corner", "face"]
 
 # Below this confidence a vertex starts to take after its neighbours. Higher smooths away detail.
 SURE = 0.3
+UNMATCHED = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Correspondence:
     reason: str = ""  # why it is not trusted
     doubtful_vertex: int | None = None  # the target vertex where a landmark would help most
     alternatives: Sequence[Correspondence] = field(default=(), repr=False)
+    # Work already done on the meshes, which transfers use again.
+    prepared: tuple[PreparedMesh, ...] = field(default=(), repr=False)
 
     @classmethod
     def from_vertices(cls, source: Mesh, target: Mesh, vertices: np.ndarray) -> Correspondence:
@@ -49,7 +54,7 @@ class Correspondence:
 
     def __getstate__(self) -> dict[str, object]:
         """Without what is cached, which is large and holds a solver that does not pickle."""
-        return {one.name: getattr(self, one.name) for one in fields(self)}
+        return {one.name: getattr(self, one.name) for one in fields(self)} | {"prepared": ()}
 
     def transfer(
         self, values: ArrayLike, domain: Domain = "point", *, fill_doubtful: bool = False
@@ -110,12 +115,49 @@ class Correspondence:
     def overlay(self) -> Overlay:
         """What all layers share, computed once."""
         points = SurfacePoints(self.faces, np.asarray(self.barycentric, float))
-        return Overlay(self.source, self.target, points)
+        known = {id(ready.mesh): ready for ready in self.prepared}
+        source, target = (
+            known.get(id(one)) or PreparedMesh(one) for one in (self.source, self.target)
+        )
+        return Overlay(source, target, points)
 
     @cached_property
     def filler(self) -> Filler:
         """Fills in the doubtful vertices."""
         return Filler(self.overlay.target_surface, np.minimum(self.confidence / SURE, 1))
+
+    @property
+    def unmatched(self) -> np.ndarray:
+        """(m,) whether the vertex has no partner, as a floor or a prop has none."""
+        return self.confidence < UNMATCHED
+
+    def inverse(self) -> Correspondence:
+        """The source's vertices on the target. Those that no part of it lies on are unmatched."""
+        points, confidence = inverted(self.overlay, self.confidence)
+        rows = points.triangles, points.barycentric, confidence
+        return Correspondence(
+            self.target,
+            self.source,
+            *rows,
+            self.trusted,
+            self.reason,
+            prepared=self.overlay.prepared,
+        )
+
+    def then(self, other: Correspondence) -> Correspondence:
+        """From this source to the target of `other`, whose source is this target in any pose.
+
+        Raises TransferError if it is not.
+        """
+        if other.source.topology_fingerprint != self.target.topology_fingerprint:
+            raise TransferError("The second match does not start from the first one's target.")
+        middle = stored.on_triangles_of(self.target, other)
+        points = self.at(middle)
+        confidence = other.confidence * middle.read(self.target.triangles, self.confidence)
+        verdict = self.trusted and other.trusted, self.reason or other.reason
+        return Correspondence(
+            self.source, other.target, points.triangles, points.barycentric, confidence, *verdict
+        )
 
     def in_pose(
         self, source: ArrayLike | None = None, target: ArrayLike | None = None

@@ -3,14 +3,14 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 from shapecore.maps.shared_faces import twin_corners
-from shapecore.surface import geometry
+from shapecore.spectral.prepared import PreparedMesh
+from shapecore.surface import geodesics, geometry
+from shapecore.surface.closest import Walker
 from shapecore.surface.filling import Filler
-from shapecore.surface.mesh import Mesh
-from shapecore.surface.points import ON_EDGE, SurfacePoints, Walker
-from shapecore.surface.welding import WeldedSurface, weld
+from shapecore.surface.points import ON_EDGE, SurfacePoints
+from shapecore.surface.welding import WeldedSurface
 
 # A target edge that is this many times too long on the source is torn, not bent or slipped.
 TORN_STRETCH = 3.0
@@ -25,16 +25,17 @@ CENTRED = 0.25
 class Overlay:
     """Where on the source each vertex, corner and face of the target reads its data."""
 
-    def __init__(self, source: Mesh, target: Mesh, matched: SurfacePoints) -> None:
-        self.source, self.target, self.matched = source, target, matched
+    def __init__(self, source: PreparedMesh, target: PreparedMesh, matched: SurfacePoints) -> None:
+        self.source, self.target, self.matched = source.mesh, target.mesh, matched
+        self.prepared = source, target
 
-    @cached_property
+    @property
     def source_surface(self) -> WeldedSurface:
-        return weld(self.source)
+        return self.prepared[0].welded
 
-    @cached_property
+    @property
     def target_surface(self) -> WeldedSurface:
-        return weld(self.target)
+        return self.prepared[1].welded
 
     @cached_property
     def twin_vertices(self) -> np.ndarray:
@@ -82,7 +83,7 @@ class Overlay:
         edges = surface.edges[strays[surface.edges].any(axis=1)]
         links = geometry.graph(edges, np.ones(len(edges)), len(strays))
         rim = np.unique(edges[~strays[edges]])
-        nearest = dijkstra(links, indices=rim, min_only=True, return_predecessors=True)[2]
+        nearest = geodesics.nearest_seeds(links, rim)[1]
         starts = self.matched.triangles[self.leaders[nearest[surface.point_of_vertex[rows]]]]
         mended = self.matched.copy()
         mended[rows] = self._walker.towards(goals, starts)[0]

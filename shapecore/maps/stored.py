@@ -92,6 +92,13 @@ def _seams(mesh: Mesh) -> np.ndarray:
     return pairs[:: len(pairs) // SEAM_SAMPLES + 1].astype(np.int32)
 
 
+def on_triangles_of(mesh: Mesh, found: Correspondence) -> SurfacePoints:
+    """The points of `found` on `mesh`, a pose of its source that may cut faces another way."""
+    source = found.source
+    faces, vertices = source.triangle_faces[found.faces], source.triangles[found.faces]
+    return _on_triangles(mesh, faces, vertices, found.barycentric)
+
+
 def _on_triangles(
     source: Mesh, faces: np.ndarray, vertices: np.ndarray, weights: np.ndarray
 ) -> SurfacePoints:

@@ -9,12 +9,11 @@ moving shape's connectivity is relied on, so limbs may be fused on the fixed one
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
 from shapecore.linear import nearest_rows
-from shapecore.matching.levels import Shape
-from shapecore.matching.patches import TURNS, patches_of
-from shapecore.surface import geometry
+from shapecore.matching.patches import TURNS
+from shapecore.matching.shape import Shape
+from shapecore.surface import geodesics, geometry
 from shapecore.surface.motions import motions_between, moved
 
 # Frames that each node considers, the most alike first. Time grows with its square.
@@ -40,8 +39,8 @@ def layouts(
     moving: Shape, fixed: Shape, costs: np.ndarray, count: int, brief: bool = False
 ) -> list[Layout]:
     """Up to `count` unlike layouts, cheapest first. `costs` is (nodes, turns, fixed points)."""
-    nodes, samples = moving.coarse, moving.to_coarse.samples
-    mine, theirs = moving.remembered(patches_of), fixed.remembered(patches_of)
+    nodes, samples = moving.coarse, moving.coarse.samples
+    mine, theirs = moving.patches, fixed.patches
     costs = costs.transpose(0, 2, 1).reshape(len(nodes), -1).astype(np.float32)
     costs *= np.sqrt(nodes.weights / nodes.weights.mean())[:, None]
     kept = min(FEW_OPTIONS if brief else OPTIONS, costs.shape[1])
@@ -54,14 +53,13 @@ def layouts(
     )
     origins = mine.origins[samples]
     motions = motions_between(origins[:, None], theirs.origins[landed], rotations)
-    chart = (JUMP_COST**0.5 * fixed.medium.chart).astype(np.float32)
+    chart = (JUMP_COST**0.5 * fixed.medium.canonical_form).astype(np.float32)
     bearings = np.concatenate(
         [TURN_COST**0.5 * rotations.reshape(-1, kept, 9), chart[landed]], axis=2
     )
 
-    root = int(moving.medium.remoteness[samples].argmin())
-    depths, parents = dijkstra(nodes.net.lengths, indices=root, return_predecessors=True)
-    outward = np.argsort(depths, kind="stable")[1:]
+    root = int(moving.medium.eccentricity[samples].argmin())
+    outward, parents = geodesics.shortest_path_tree(nodes.graph, root)
     totals, choices = np.take_along_axis(costs, options, axis=1), np.empty_like(options)
     for node in outward[::-1]:
         parent = parents[node]

@@ -8,9 +8,10 @@ from functools import cache
 import numpy as np
 
 from shapecore.maps.correspondence import Correspondence
-from shapecore.matching import exact, overlap
-from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
-from shapecore.matching.pair import Alternatives, Pair
+from shapecore.matching import exact, fits, in_place, search
+from shapecore.matching.alternatives import Alternatives
+from shapecore.matching.hints import Describer, LandmarkPairs, Skeleton, checked_landmarks
+from shapecore.matching.problem import Problem
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geometry
@@ -27,51 +28,54 @@ def match(
     landmarks: LandmarkPairs | None = None,
     model: Describer | None = None,
     *,
+    rig: Skeleton | None = None,
+    start: Correspondence | None = None,
     mirrored: bool = False,
     progress: Progress | None = None,
 ) -> Correspondence:
     """For each vertex of `target`, its point on `source`, whatever their poses and topologies.
 
     `landmarks` are rows of (source vertex, target vertex), or a dict of such pairs by name, and
-    are met exactly. `model` comes from `train_descriptors`. `mirrored` swaps left and right.
+    are met exactly. `model` comes from `train_descriptors`. `rig`, the source's, tells where it can
+    bend. `start` is an earlier match of the source to this target, or to one that lies nearly as it
+    does; if it still fits, it saves the search. `mirrored` swaps left and right.
+
+    Raises MeshError for a mesh with no surface, and LandmarkError for landmarks that cannot be met.
     """
     source, target, report = as_prepared(source), as_prepared(target), stage(progress)
     shown = source.remembered(_mirror_image) if mirrored else source
     with one_blas_thread():
         report(0, "Preparing the surfaces")
-        side_by_side(lambda ready: ready.surface, {shown, target})
-        marks = checked_landmarks(landmarks, shown, target)
-        pair = Pair(shown, target, marks, model)
-        found = _best(source, pair, mirrored, stage(progress, 0.15, 1))
+        side_by_side(lambda ready: ready.welded, {shown, target})
+        problem = Problem(shown, target, checked_landmarks(landmarks, shown, target), model, rig)
+        fitted = cache(lambda: _fitted(problem, start, mirrored, stage(progress, 0.15, 1)))
+        vertices = exact.same_vertices(source, target, fitted, mirrored)
+        found = exact.laid_over(shown, target, vertices, fitted)
+        found = found if _meets(found, problem) else fitted()
     report(1, "Matched")
 
     def finished(one: Correspondence) -> Correspondence:
-        return replace(_honouring(one, pair), source=source.mesh)
+        return replace(_honouring(one, problem), source=source.mesh, prepared=(source, target))
 
-    return replace(finished(found), alternatives=Alternatives(pair, finished))
+    return replace(finished(found), alternatives=Alternatives(problem, found, finished))
 
 
-def _best(given: PreparedMesh, pair: Pair, mirrored: bool, progress: Progress) -> Correspondence:
-    source, target = pair.source, pair.target
-
-    def searched() -> Correspondence:
-        for way in () if mirrored else (overlap.as_placed, overlap.after_shift):
-            placed = way(source, target)
-            if placed is not None and _meets(placed, pair):
-                return placed
-        pose = pair.winner(stage(progress, 0, 0.75)).candidate
-        progress(0.75, "Placing the vertices")
-        fit, rivals = pair.contest.polished(pose), pair.contest.close_rivals(pose)
-        rigid = None if rivals else overlap.after_rigid_motion(*pair.sides(fit))
-        if rigid is not None and _meets(rigid := pair.uncropped(rigid), pair):
-            return rigid
-        return pair.correspondence(fit)
-
-    progress(0, "Comparing the faces")
-    rough = cache(searched)
-    vertices = exact.same_vertices(given, target, rough, mirrored)
-    found = exact.laid_over(source, target, vertices, rough)
-    return found if _meets(found, pair) else rough()
+def _fitted(
+    problem: Problem, start: Correspondence | None, mirrored: bool, progress: Progress
+) -> Correspondence:
+    """The match by shape: as the meshes lie if they coincide, and else by a search for the pose."""
+    side_by_side(lambda ready: ready.hierarchy, {problem.source, problem.target})
+    for way in () if mirrored else (in_place.as_placed, in_place.after_shift):
+        if (found := way(problem)) and _meets(found, problem):
+            return found
+    if start and (found := problem.continued(start)):
+        return found
+    finalists = search.search(problem.pair, stage(progress, 0, 0.75))
+    progress(0.75, "Placing the vertices")
+    best = finalists[0]
+    found = problem.correspondence(fits.polished(best), finalists, search.unguided(best))
+    rigid = found.trusted and in_place.after_similarity(problem, best)
+    return rigid if rigid and _meets(rigid, problem) else found
 
 
 def _mirror_image(ready: PreparedMesh) -> PreparedMesh:
@@ -80,28 +84,28 @@ def _mirror_image(ready: PreparedMesh) -> PreparedMesh:
     return PreparedMesh(Mesh.from_corners(mesh.vertices * [-1, 1, 1], *faces))
 
 
-def _meets(found: Correspondence, pair: Pair) -> bool:
-    here, there = pair.landmarks.pairs.T
+def _meets(found: Correspondence, problem: Problem) -> bool:
+    here, there = problem.pins.pairs.T
     vertices = found.source.vertices
     corners = vertices[found.source.triangles[found.faces[there]]]
     misses = np.einsum("ij,ijk->ik", found.barycentric[there], corners) - vertices[here]
-    return bool((geometry.length(misses) <= LANDMARK_SLACK * pair.source.welded.scale).all())
+    return bool((geometry.length(misses) <= LANDMARK_SLACK * problem.source.welded.scale).all())
 
 
-def _honouring(found: Correspondence, pair: Pair) -> Correspondence:
+def _honouring(found: Correspondence, problem: Problem) -> Correspondence:
     """`found`, with each landmark's target vertex exactly on its source vertex."""
-    landmarks = pair.landmarks
+    landmarks = problem.pins
     if not len(landmarks):
         return found
     here, there = landmarks.pairs.T
     # Vertices that a seam has split go together.
-    points = pair.target.welded.point_of_vertex
-    wanted = np.full(len(pair.target.welded.points), -1)
+    points = problem.target.welded.point_of_vertex
+    wanted = np.full(len(problem.target.welded.points), -1)
     wanted[points[there]] = here
     wanted = wanted[points]
     wanted[there] = here
     corners = found.source.triangles[found.faces, found.barycentric.argmax(axis=1)]
-    welded = pair.source.welded.point_of_vertex
+    welded = problem.source.welded.point_of_vertex
     is_met = (welded[corners] == welded[wanted]) & (found.barycentric.max(axis=1) == 1)
     is_met[there] &= corners[there] == here
     rows = np.flatnonzero((wanted >= 0) & ~is_met)

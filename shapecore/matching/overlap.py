@@ -1,120 +1,187 @@
-"""Meshes that lie on each other, as they are placed or after a rigid motion and a scaling."""
+"""Finding where, and at what size, one shape is a part of the other."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lstsq
-from scipy.spatial.transform import Rotation
+from scipy.spatial import KDTree
 
-from shapecore.linear import nearest_rotations, nearest_rows
-from shapecore.maps.correspondence import Correspondence
-from shapecore.matching.refining import Side
-from shapecore.spectral.prepared import PreparedMesh
-from shapecore.surface import geometry
-from shapecore.surface.closest import SurfaceLocator, closest_on_triangles
+from shapecore.linear import product
+from shapecore.matching.gromov_wasserstein import PointMaps
+from shapecore.matching.pair import Pair
+from shapecore.matching.patches import TURNS, patches_of
+from shapecore.matching.score import Fit
+from shapecore.matching.shape import Shape
+from shapecore.registration.deformation import Deformation
+from shapecore.surface import geodesics, geometry
+from shapecore.surface.cells import coarsened
+from shapecore.surface.motions import composed, inverted, motions_between, moved, similarities
+from shapecore.threads import side_by_side
 
-# All lengths are shares of the root of the source's area.
-# A retopology: the mean gap of its vertices, and the gap of nearly all of them.
-MEAN_GAP, WIDEST_GAP = 0.001, 0.005
-# A cage cuts across curves, so both gaps double when the coarser mesh has only this many points.
-CAGE_POINTS = 700
-# A garment or a part has less than this share of the area, and may stand off this far.
-PART_AREA, STAND_OFF = 0.75, 0.06
-# The share of a part that must face the way the source does beneath it.
-FACING = 0.8
-# A fit this near to rigid is tried as a rigid motion.
-NEARLY_RIGID = 0.02
-PROBES = 1000
-RIGID_STEPS = 8
+SIZES = 2.0 ** (-0.4 * np.arange(8))
+HYPOTHESES, REFINED = 40, 40
+TOLERANCE, NORMAL_LENGTH = 0.015, 0.04
+MARGIN = 1.2
+TRIED, SURE, USUAL = 2, 0.4, 0.75
 
 
-def as_placed(source: PreparedMesh, target: PreparedMesh) -> Correspondence | None:
-    """Closest points, if the target lies on the source, or on a part of it."""
-    here, there = source.welded, target.welded
-    scale, shift = there.scale / here.scale, (there.centre - here.centre) / here.scale
-    if not 1e-3 < scale < 2 or geometry.length(shift) > 1e3:
-        return None
-    beneath, above = source.surface, target.surface
-    places = above.points * scale + shift
-    nearest = nearest_rows(places, beneath.points)
-    gaps = geometry.length(beneath.points[nearest] - places)
-    if np.quantile(gaps, 0.98) > STAND_OFF:
-        return None
-    facing = above.areas @ (geometry.dot(above.normals, beneath.normals[nearest]) > 0.3)
-    is_part = scale**2 < PART_AREA and facing > FACING and there.is_open
-    points = there.points * scale + shift
-    return _closest(source, target, points) if is_part or _lies_on(source, points) else None
+@dataclass(frozen=True, eq=False)
+class Location:
+    """A similarity from the part's space into the whole's."""
+
+    motion: np.ndarray
+    agreement: float  # the share of the part that then lies on the whole
+    seeds: tuple[int, int]  # a point of each region where it does
+
+    @property
+    def size(self) -> float:
+        return float(geometry.length(self.motion[0]))
 
 
-def after_shift(source: PreparedMesh, target: PreparedMesh) -> Correspondence | None:
-    """Closest points, if the target is the source moved aside and scaled, but not turned.
+def locations(part: Shape, whole: Shape, count: int) -> list[Location]:
+    """Up to `count` unlike places for the part, the likeliest first."""
+    motions = np.concatenate([_by_patches(part, whole, size) for size in SIZES])
+    probes = part.working.cells_of(part.coarse)
+    points, normals = part.working.points[probes], part.working.normals[probes]
+    weights, region = part.coarse.weights / part.coarse.weights.sum(), whole.region
+    tree = KDTree(region.points)
 
-    This comes before any search, which could not tell which way round a symmetric shape goes.
+    def agreements(
+        motions: np.ndarray, tolerance: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        sizes = geometry.length(motions[:, 0])[:, None]
+        places = points @ motions[:, :3] + motions[:, None, 3]
+        apart, nearest = tree.query(places, eps=0.3)
+        facing = region.normals[nearest]
+        heights = geometry.dot(region.points[nearest] - places, facing)
+        overhangs = np.maximum(apart - region.widths[nearest], 0)
+        turns = normals @ motions[:, :3] / sizes[..., None] - facing
+        misfits = (heights**2 + overhangs**2) / sizes**2 + NORMAL_LENGTH**2 * geometry.dot(
+            turns, turns
+        )
+        goals = np.where(
+            overhangs[..., None] > 0, region.points[nearest], places + heights[..., None] * facing
+        )
+        return weights / (1 + misfits / tolerance**2), goals, nearest
+
+    shares = agreements(motions, 2 * TOLERANCE)[0]
+    motions = motions[np.argsort(-shares.sum(axis=1))[:REFINED]]
+    for tolerance in np.geomspace(3, 1.5, 6) * TOLERANCE:
+        shares, goals, _ = agreements(motions, tolerance)
+        motions = similarities(points, goals, shares**2 / weights)
+    shares, goals, nearest = agreements(motions, TOLERANCE)
+    found: list[Location] = []
+    for row in np.argsort(-shares.sum(axis=1)):
+        size = geometry.length(motions[row, 0])
+        if all(
+            geometry.length(moved(points, motions[row] - one.motion)) @ weights > 0.15 * size
+            for one in found
+        ):
+            seed = part.coarse.blurred(shares[row] / weights, 2).argmax()
+            seeds = part.region.cells_of(part.coarse)[seed], nearest[row, seed]
+            found.append(Location(motions[row], float(shares[row].sum()), seeds))
+    return found[:count]
+
+
+def _by_patches(part: Shape, whole: Shape, size: float) -> np.ndarray:
+    """(h, 4, 3) similarities of this size that lay a patch of the part on its like."""
+    side = size * float(np.mean(part.medium.sides))
+    level = coarsened(whole.region if side < 2 * whole.working.spacing else whole.working, side)
+    mine, theirs, queries = part.patches, patches_of(level, turns=1), part.coarse.samples
+    views, others = mine.views[queries].reshape(len(queries) * TURNS, -1), theirs.views[:, 0]
+    costs = product(views, -2 * others.T)
+    costs += geometry.dot(others, others) + np.float32(100) * (level.widths > 1.5 * side)
+    best = costs.argmin(axis=1)
+    costs = (costs[np.arange(len(best)), best] + geometry.dot(views, views)).reshape(-1, TURNS)
+    # A plain patch is like many others, so likeness counts beside that under the other turns.
+    rows = np.argsort(costs.min(axis=1) / (np.median(costs, axis=1) + 1e-9))[:HYPOTHESES]
+    turns = costs[rows].argmin(axis=1)
+    there = best[rows * TURNS + turns]
+    rotations = mine.frames[queries[rows], turns].swapaxes(1, 2) @ theirs.frames[there, 0]
+    return motions_between(mine.origins[queries[rows]], theirs.origins[there], size * rotations)
+
+
+def cropped(pair: Pair, size: float, here: np.ndarray, there: np.ndarray) -> Pair:
+    """The moving shape as a part of this size, and the region of the fixed one that it can reach.
+
+    `here` and `there` are working points that correspond.
     """
-    probes, beneath = _probes(target.surface.points), source.surface
-    gaps = geometry.length(beneath.points[nearest_rows(probes, beneath.points)] - probes)
-    if np.quantile(gaps, 0.98) > 1.5 * beneath.spacing:
+    part, whole = pair.moving, pair.fixed
+    reaches = size * geodesics.distances(part.working.graph, here).max(axis=1, keepdims=True)
+    apart = geodesics.distances(whole.working.graph, there)
+    inside = (apart < MARGIN * reaches + whole.working.spacing).all(axis=0)
+    is_kept = _points_of(whole, inside[whole.working.cells])
+    # The part gets enough points to be fitted, and the region not so many that it is slow.
+    zoom = 0.9 / np.sqrt(size * np.sqrt(whole.working.weights[inside].sum()))
+    return replace(
+        pair,
+        moving=Shape(part.surface, _points_of(part), part.scale * size * zoom),
+        fixed=Shape(whole.surface, is_kept, whole.scale * zoom),
+        has_more=(False, True),
+    )
+
+
+def _points_of(shape: Shape, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """These points of its region, marked among those of the detail level."""
+    is_kept = np.zeros(len(shape.surface.detail), bool)
+    is_kept[shape.region.kept[rows]] = True
+    return is_kept
+
+
+def partial_pairs(pair: Pair) -> list[tuple[Pair, Deformation | None]]:
+    """The likeliest ways for one shape to be a part of the other. Each has the part moving."""
+    pairs = pair, pair.swapped()
+    found = side_by_side(lambda one: locations(one.moving, one.fixed, TRIED), pairs)
+    ranked = [(one, way) for way, located in zip(pairs, found, strict=True) for one in located]
+    # A small enough part lies about as well anywhere.
+    ranked.sort(key=lambda row: -row[0].agreement * row[0].size ** 0.25)
+    ranked = [row for row in ranked[:TRIED] if row[0].agreement > 0.7 * ranked[0][0].agreement]
+    results: list[tuple[Pair, Deformation | None]] = []
+    for one, way in ranked:
+        here, there = (
+            way.moving.working.cells[[one.seeds[0]]],
+            way.fixed.working.cells[[one.seeds[1]]],
+        )
+        part = cropped(way, one.size, here, there)
+        frames = [shape.region.frame for shape in (part.moving, way.moving, way.fixed, part.fixed)]
+        motion = composed(
+            inverted(frames[0]), frames[1], one.motion, inverted(frames[2]), frames[3]
+        )
+        results.append((part, Deformation.uniform(part.moving.coarse, motion)))
+    if ranked[0][0].agreement < SURE:
+        # A posed part lies on the whole nowhere in particular. Clutter is flatter than a figure.
+        rims, flat = (
+            [one.weights @ one.rims, one.weights @ (geometry.length(one.normals) > 0.995)]
+            for one in (pair.moving.medium, pair.fixed.medium)
+        )
+        way = pairs[int(flat[0] - flat[1] > rims[0] - rims[1])]
+        if not any(other is way and abs(one.size - USUAL) < 0.06 for one, other in ranked):
+            results.append((cropped(way, USUAL, np.empty(0, int), np.empty(0, int)), None))
+    return results
+
+
+def by_landmarks(pair: Pair) -> Pair | None:
+    """The pair of a part and a whole, if the landmarks lie much further apart on one shape."""
+    few = slice(None, None, -(-len(pair.landmarks) // 16) or 1)
+    levels = pair.moving.working, pair.fixed.working
+    points = [one[few] for one in pair.landmarks_on(*levels)]
+    spans = [
+        geodesics.distances(one.graph, at)[:, at].sum()
+        for one, at in zip(levels, points, strict=True)
+    ]
+    if min(spans) == 0 or min(spans) > 0.93 * max(spans):
         return None
-    return _settled(source, target, target.welded.points)
+    if spans[0] > spans[1]:
+        return cropped(pair, spans[1] / spans[0], *points)
+    return cropped(pair.swapped(), spans[0] / spans[1], *points[::-1])
 
 
-def after_rigid_motion(source: Side, target: Side) -> Correspondence | None:
-    """Closest points, if the fit shows the target to be the source moved, turned and scaled."""
-    onto, ready = source.shape.ready, target.shape.ready
-    here, there = ready.surface.points, onto.surface.points[target.partners]
-    weights = target.shape.working.weights / target.shape.working.weights.sum()
-    before, after = weights @ here, weights @ there
-    covariance = (here - before).T @ (weights[:, None] * (there - after))
-    rotation = nearest_rotations(covariance)
-    spread = weights @ geometry.dot(here - before, here - before)
-    turn = rotation * (rotation * covariance).sum() / spread
-    if not weights @ geometry.length((here - before) @ turn + after - there) < NEARLY_RIGID:
-        return None
-    return _settled(onto, ready, (ready.welded.points - before) @ turn + after)
-
-
-def _settled(
-    source: PreparedMesh, target: PreparedMesh, points: np.ndarray
-) -> Correspondence | None:
-    """Closest points, if the target's welded `points` lie on the source after small nudges."""
-    for _ in range(RIGID_STEPS):
-        points = _nudged(source, points)
-    return _closest(source, target, points) if _lies_on(source, points) else None
-
-
-def _nudged(source: PreparedMesh, points: np.ndarray) -> np.ndarray:
-    """`points` after the small motion and scaling that best puts them on the source's planes."""
-    probes, welded = _probes(points), source.welded
-    triangles, _, gaps = source.remembered(_locator).closest(probes)
-    normals = geometry.unit(welded.area_vectors[triangles])
-    heights = geometry.dot(welded.points[welded.triangles[triangles, 0]] - probes, normals)
-    rows = np.c_[geometry.cross(probes, normals), normals, geometry.dot(probes, normals)]
-    weights = 1 / np.hypot(gaps, 2 * np.median(gaps) + 1e-12)
-    step = lstsq(rows * weights[:, None], heights * weights, cond=1e-3)[0]
-    return Rotation.from_rotvec(step[:3]).apply(points) * (1 + step[6]) + step[3:6]
-
-
-def _probes(points: np.ndarray) -> np.ndarray:
-    return points[:: -(-len(points) // PROBES)]
-
-
-def _lies_on(source: PreparedMesh, points: np.ndarray) -> bool:
-    coarseness = 1 + CAGE_POINTS / max(min(len(points), len(source.welded.points)), 200)
-    smallness = min(1, 4 * points.std(axis=0).max())
-    gaps = source.remembered(_locator).closest(_probes(points))[2] / (coarseness * smallness)
-    return bool(gaps.mean() < MEAN_GAP and np.quantile(gaps, 0.99) < WIDEST_GAP)
-
-
-def _locator(ready: PreparedMesh) -> SurfaceLocator:
-    return SurfaceLocator(ready.welded.points, ready.welded.triangles)
-
-
-def _closest(source: PreparedMesh, target: PreparedMesh, points: np.ndarray) -> Correspondence:
-    """`points` are the target's welded ones, in the source's welded space."""
-    welded, rows = source.welded, target.welded.point_of_vertex
-    triangles, _, gaps = source.remembered(_locator).closest(points)
-    faces = welded.mesh_triangles[triangles]
-    corners = welded.points[welded.point_of_vertex[source.mesh.triangles[faces]]]
-    barycentric = closest_on_triangles(corners, points)[0]
-    confidence = 1 / (1 + (gaps / STAND_OFF) ** 2)
-    return Correspondence(
-        source.mesh, target.mesh, faces[rows], barycentric[rows], confidence[rows]
+def maps_on(pair: Pair, fit: Fit) -> PointMaps:
+    """What a fit of the same two surfaces says of another pair's medium points."""
+    return PointMaps(
+        *(
+            there.medium.cells_of(there.surface.detail)[
+                fit.partners_of(here.medium, here.surface)[0]
+            ]
+            for here, there in ((pair.moving, pair.fixed), (pair.fixed, pair.moving))
+        )
     )

@@ -1,145 +1,81 @@
-"""Two meshes under search: which one moves, and the correspondence that each pose gives."""
+"""Two shapes to be registered, and all that is known of their match beforehand."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from shapecore.maps.correspondence import Correspondence
-from shapecore.matching.candidates import Candidate
-from shapecore.matching.contest import Contest, Finalists
-from shapecore.matching.hints import NO_LANDMARKS, Describer, Landmarks, require_agreement
-from shapecore.matching.levels import Shape, shape_of
-from shapecore.matching.partial import Crop, cropped
-from shapecore.matching.placing import placed
-from shapecore.matching.refining import Fit, Side
-from shapecore.matching.search import Search
-from shapecore.matching.verdict import verdict
-from shapecore.progress import Progress, stage
-from shapecore.spectral.prepared import PreparedMesh
-from shapecore.threads import one_blas_thread
+import numpy as np
+from scipy.spatial.distance import cdist
 
-# Fused limbs shorten paths, and cannot be pulled apart. So the target is the one to move if its
-# paths are longer by this factor, or if only it is in pieces.
-FREER = 1.04
-MOST_ALTERNATIVES = 3
+from shapecore.matching.gromov_wasserstein import GromovWasserstein, nearness
+from shapecore.matching.patches import patch_costs
+from shapecore.matching.shape import Shape
+from shapecore.registration.constraints import Anchors
+from shapecore.surface.level import Level
+
+# How much five or more landmarks, a model and the look of the surface count in the guesses.
+LANDMARK_WEIGHT, MODEL_WEIGHT, LOOK_WEIGHT = 15.0, 3.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    source: PreparedMesh
-    target: PreparedMesh
-    landmarks: Landmarks
-    model: Describer | None
+    """`moving` is deformed onto `fixed`. Hints are given for the points of their detail levels."""
 
-    @cached_property
-    def _shapes(self) -> tuple[Shape, Shape]:
-        return self.source.remembered(shape_of), self.target.remembered(shape_of)
+    moving: Shape
+    fixed: Shape
+    landmarks: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.intp))
+    descriptors: tuple[np.ndarray, np.ndarray] | None = None
+    has_more: tuple[bool, bool] = (False, False)  # true for a whole of which the other is a part
+    unlikeness: float = 0.0  # of the builds, as `fits.unlikeness` measures it; it allows stretch
 
-    @cached_property
-    def _crop(self) -> Crop | None:
-        return cropped(*self._shapes, self.landmarks)
-
-    @cached_property
-    def _target_moves(self) -> bool:
-        if self._crop is not None:
-            return True
-        source, target = self._shapes
-        if source.is_in_pieces != target.is_in_pieces:
-            return target.is_in_pieces
-        here, there = (shape.medium.remoteness @ shape.medium.weights for shape in self._shapes)
-        return bool(there > FREER * here)
-
-    @cached_property
-    def contest(self) -> Contest:
-        """The search for a pose, with nothing tried yet."""
-        source, target = (self._crop.region, self._crop.part) if self._crop else self._shapes
-        moving, fixed = (target, source) if self._target_moves else (source, target)
-        landmarks = self.landmarks.swapped() if self._target_moves else self.landmarks
-        require_agreement(landmarks, moving, fixed)
-        model = None if self._crop else self.model
-        return Contest(Search(moving, fixed, landmarks, model, partial=bool(self._crop)))
-
-    def winner(self, progress: Progress) -> Fit:
-        """The best fit.
-
-        Landmarks start from the poses found without them, which the target remembers. So changing
-        one costs little, and the answer does not depend on what was matched before.
-        """
-        contest = self.contest
-        if self.model is not None or self._crop is not None:
-            return contest.winner(progress)
-        finalists = self.target.remembered(_finalists_by_source)
-        key = hashlib.sha256(self._shapes[0].working.points.tobytes()).digest()
-        if not len(self.landmarks):
-            fit = contest.winner(progress)
-            finalists[key] = contest.finalists(stage(None))
-            return fit
-        if key not in finalists:
-            unguided = replace(self, landmarks=NO_LANDMARKS).contest
-            finalists[key] = unguided.finalists(stage(progress, 0, 0.5))
-        contest.unguided = finalists[key]
-        return contest.winner(stage(progress, 0.5, 1))
-
-    def sides(self, fit: Fit) -> tuple[Side, Side]:
-        """The source's side and the target's."""
-        return (fit.fixed, fit.moving) if self._target_moves else (fit.moving, fit.fixed)
-
-    def correspondence(self, fit: Fit) -> Correspondence:
-        """The dense match that `fit` gives."""
-        source, target = self.sides(fit)
-        judged = verdict(self.contest, fit, target)
-        found = Correspondence(
-            source.shape.ready.mesh,
-            self.target.mesh,
-            *placed(source, target, self.landmarks),
-            judged.confidence,
-            not judged.reason,
-            judged.reason,
-            judged.doubtful_vertex,
+    def swapped(self) -> Pair:
+        descriptors = self.descriptors and self.descriptors[::-1]
+        return Pair(
+            self.fixed,
+            self.moving,
+            self.landmarks[:, ::-1],
+            descriptors,
+            self.has_more[::-1],
+            self.unlikeness,
         )
-        return self.uncropped(found)
 
-    def uncropped(self, found: Correspondence) -> Correspondence:
-        """A match to the searched region of the source, as one to the whole of it."""
-        if self._crop is None:
-            return found
-        return replace(found, source=self.source.mesh, faces=self._crop.triangles[found.faces])
+    def landmarks_on(self, moving: Level, fixed: Level) -> tuple[np.ndarray, np.ndarray]:
+        """Each landmark's point on a level of either shape."""
+        here, there = self.landmarks.T
+        return (
+            moving.cells_of(self.moving.surface.detail)[here],
+            fixed.cells_of(self.fixed.surface.detail)[there],
+        )
 
-
-def _finalists_by_source(target: PreparedMesh) -> dict[bytes, Finalists]:
-    return {}
-
-
-class Alternatives(Sequence[Correspondence]):
-    """The runners-up of a match, each computed when it is first asked for."""
-
-    def __init__(self, pair: Pair, finished: Callable[[Correspondence], Correspondence]) -> None:
-        self._pair, self._finished = pair, finished
-        self._known: dict[Candidate, Correspondence] = {}
+    def anchors(self, moving: Level, fixed: Level, weight: float) -> Anchors:
+        """The landmarks. Many share their pull, so that the surface still has a say."""
+        here, there = self.landmarks_on(moving, fixed)
+        weights = np.full(len(here), weight * min(1, 10 / max(len(here), 1)))
+        return Anchors(here, fixed.points[there], weights, are_sure=True)
 
     @cached_property
-    def _candidates(self) -> list[Candidate]:
-        contest = self._pair.contest
-        with one_blas_thread():
-            given = self._pair.winner(stage(None)).candidate
-            contest.search.exhaust(stage(None))
-        return contest.search.rivals(given)[:MOST_ALTERNATIVES]
+    def prior(self) -> np.ndarray:
+        """For each pair of medium points, how much the hints speak against it: 1 is clearly."""
+        levels = self.moving.medium, self.fixed.medium
+        costs = np.zeros((len(levels[0]), len(levels[1])))
+        if len(self.landmarks):
+            near = map(nearness, levels, self.landmarks_on(*levels))
+            costs += LANDMARK_WEIGHT / max(len(self.landmarks), 5) * cdist(*near, "sqeuclidean")
+        if self.descriptors:
+            samples = (one.surface.detail.cells_of(one.medium) for one in (self.moving, self.fixed))
+            apart = cdist(*(rows[at] for rows, at in zip(self.descriptors, samples, strict=True)))
+            # Even the right partner is a little off, which must not make a good pose look doubtful.
+            apart -= (apart.min(axis=1, keepdims=True) + apart.min(axis=0)) / 2
+            costs += MODEL_WEIGHT * apart / max(np.median(apart), 1e-12)
+        return costs.astype(np.float32)
 
-    def __len__(self) -> int:
-        return len(self._candidates)
+    @cached_property
+    def looks(self) -> np.ndarray:
+        """(moving medium points, turns, fixed ones) how unlike the surface round them is."""
+        return patch_costs(self.moving.patches, self.fixed.patches)
 
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[i] for i in range(len(self))[index]]
-        candidate = self._candidates[index]
-        if candidate not in self._known:
-            with one_blas_thread():
-                found = self._pair.correspondence(self._pair.contest.polished(candidate))
-            self._known[candidate] = self._finished(found)
-        return self._known[candidate]
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        """A pickled match leaves its search behind."""
-        return tuple, ()
+    @cached_property
+    def transport(self) -> GromovWasserstein:
+        prior = self.prior + LOOK_WEIGHT * self.looks.min(axis=1)
+        return GromovWasserstein(self.moving, self.fixed, prior)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecore.linear import product
-from shapecore.matching.levels import MEDIUM_POINTS, Shape
 from shapecore.surface import geometry
+from shapecore.surface.level import Level
 from shapecore.surface.motions import outer, tangent_frames
 
 # Frames at each point, turned about its normal.
@@ -26,9 +26,9 @@ class Patches:
     views: np.ndarray  # (n, turns, d) equal for equal patches, and unequal for mirror images
 
 
-def patch_costs(moving: Shape, fixed: Shape) -> np.ndarray:
+def patch_costs(moving: Patches, fixed: Patches) -> np.ndarray:
     """(moving points, turns, fixed points) how unlike each view is from a point's first one."""
-    views, others = moving.remembered(patches_of).views[:, 0], fixed.remembered(patches_of).views
+    views, others = moving.views[:, 0], fixed.views
     others = others.transpose(1, 0, 2).reshape(-1, views.shape[1])
     apart = product(-2 * views, others.T)
     apart += geometry.dot(views, views)[:, None] + 1
@@ -36,16 +36,16 @@ def patch_costs(moving: Shape, fixed: Shape) -> np.ndarray:
     return np.log(np.maximum(apart, 1, out=apart), out=apart).reshape(len(views), TURNS, -1)
 
 
-def patches_of(shape: Shape) -> Patches:
+def patches_of(medium: Level, turns: int = TURNS) -> Patches:
     """The mean and covariance of positions and normals near each point, at several sizes.
 
     Near means along the surface, so another limb that passes close by does not show.
     """
-    working, medium, samples = shape.working, shape.medium, shape.to_medium.samples
+    working, samples = medium.parent, medium.samples
     origins = working.points[samples]
     upright = tangent_frames(working.normals[samples] + medium.normals)
-    angles = np.linspace(0, 2 * np.pi, TURNS, endpoint=False)
-    spins = np.tile(np.eye(3), (TURNS, 1, 1))
+    angles = np.linspace(0, 2 * np.pi, turns, endpoint=False)
+    spins = np.tile(np.eye(3), (turns, 1, 1))
     spins[:, 0, 0] = spins[:, 1, 1] = np.cos(angles)
     spins[:, 0, 1], spins[:, 1, 0] = np.sin(angles), -np.sin(angles)
     # Vectors and matrices are put in the upright frame once; each turn is then a fixed linear map.
@@ -54,10 +54,10 @@ def patches_of(shape: Shape) -> Patches:
 
     p, n = working.points, working.normals
     products = np.concatenate([outer(p, p), outer(p, n), outer(n, n)], axis=1).reshape(-1, 27)
-    moments, done, views = shape.to_medium.means(np.c_[p, n, products]), 0, []
+    moments, done, views = working.cell_means(medium.cells, np.c_[p, n, products]), 0, []
     for steps in SIZES:
         moments, done = medium.blurred(moments, steps - done), steps
-        radius = 0.8 * np.sqrt(steps / MEDIUM_POINTS)
+        radius = 0.8 * np.sqrt(steps) * np.mean(medium.sides)
         centre, normal = moments[:, :3], moments[:, 3:6]
         second = moments[:, 6:].reshape(-1, 3, 3, 3)
         spread = second[:, 0] - outer(centre, centre)
@@ -69,10 +69,10 @@ def patches_of(shape: Shape) -> Patches:
         ]
         for vector in vectors:
             local = geometry.dot(upright, vector[:, None])
-            views.append((local @ vector_turns).reshape(-1, TURNS, 3))
+            views.append((local @ vector_turns).reshape(-1, turns, 3))
         for matrix in matrices:
             local = (upright @ matrix @ upright.transpose(0, 2, 1)).reshape(-1, 9)
-            views.append((local @ matrix_turns).reshape(-1, TURNS, 9))
+            views.append((local @ matrix_turns).reshape(-1, turns, 9))
     frames = (spins @ upright[:, None]).astype(np.float32)
     return Patches(
         origins.astype(np.float32), frames, np.concatenate(views, axis=2, dtype=np.float32)

@@ -1,44 +1,42 @@
-"""How sure a match is, and where it is not."""
+"""How sure a match is, and where it is not. One verdict judges a match, however it was found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from shapecore.matching.contest import Contest
-from shapecore.matching.refining import Fit, Side
-from shapecore.matching.search import Search
+from shapecore.matching.hints import Pins
+from shapecore.matching.score import Fit
+from shapecore.matching.search import disagreement
+from shapecore.surface import geodesics, geometry
+from shapecore.surface.hierarchy import Surface
+from shapecore.surface.level import Level
 
-# At each of these, confidence halves: the misfit after the close fit, a tear in the map, and the
-# distance by which a nearly as good pose disagrees.
-HALVING_MISFIT = 0.018
-HALVING_TEAR = 0.02
-HALVING_DISAGREEMENT = 0.15
-# The mean misfit and the score above which shapes are too unlike to trust. Lower limits doubt
-# more crouching scans, and higher ones trust more creatures turned back to front.
-UNLIKE = 0.0072, 2.0
-UNLIKE_WITH_LANDMARKS = 0.012, 4.0
+# At each of these, confidence halves: the cost of a point's misfit and of its tears in the score,
+# and the distance by which a nearly as good pose disagrees.
+HALVING_MISFIT, HALVING_TEAR, HALVING_DISAGREEMENT = 1.6, 1.5, 0.15
+# The score above which shapes are too unlike to trust, with no landmarks and with enough.
+UNLIKE, UNLIKE_WITH_LANDMARKS = 1.4, 3.0
 ENOUGH_LANDMARKS = 4
-# The share of either shape that may be without a counterpart, and the gap that means so.
-LOST_SHARE = 0.04
-LOST = 0.025
+# A rival is nearly as good within this share of the score, or within the noise of sampling.
+CLOSE_CALL, SCORE_NOISE = 0.1, 0.045
 # A landmark is at odds with a pose that misses it by more than this, along the surface.
 STRAY_LANDMARK = 0.15
 # Landmarks have forced a pose if it scores worse than this multiple of the free one, plus this.
-FORCED = 1.3, 0.35
+FORCED = 1.3, 0.2
 MOST_NAMED = 4
+# A doubt is about one region if that is less than this share of the surface.
+REGION = 0.35
 
 UNLIKE_REASON = (
-    "The shapes differ too much to be sure. If they do belong together, "
-    "add landmarks on the head and on each hand and foot, or round the rim of a part."
+    "The shapes differ too much to be sure, most of all {}. "
+    "If they do belong together, add {}landmarks {}."
 )
-LOST_REASON = (
-    "Part of one shape found no place on the other. Add a landmark where confidence is low."
+GUIDED_REASON = (
+    "The shapes fit badly even with {} landmarks, most of all {}. "
+    "Check those, and add a landmark there."
 )
-RIVAL_REASON = (
-    "Another match fits about as well, so sides or limbs may be swapped. "
-    "Try the next match, or add a landmark where confidence is low."
-)
+RIVAL_REASON = "Another match fits about as well: {}. Try the next match, or add a landmark {}."
 STRAY_REASON = (
     "The shapes fit much better without these landmarks: {}. "
     "Check that each is on the same place, and the same side, of both."
@@ -46,63 +44,125 @@ STRAY_REASON = (
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Evidence:
+    """What speaks against a match, at each point of `level`, which is the target's."""
+
+    level: Level
+    misfits: np.ndarray  # as the score counts them
+    tears: np.ndarray | float = 0.0
+    overlap: np.ndarray | float = 1.0  # 0 where the target has no partner
+    disagreement: np.ndarray | float = 0.0  # how far off a nearly as good pose puts the partner
+    score: float = 0.0
+    is_partial: bool = False
+    misses: np.ndarray = field(default_factory=lambda: np.empty(0))  # of each landmark
+
+
+class Verdict(NamedTuple):
     confidence: np.ndarray  # for each target vertex
-    reason: str  # empty if the match is trusted
+    trusted: bool
+    reason: str
     doubtful_vertex: int | None
 
 
-def verdict(contest: Contest, fit: Fit, target: Side) -> Verdict:
-    """Judges a fit by itself and by its rivals. `target` is one of its sides."""
-    shape, level = target.shape, target.shape.working
-    disagreement = _disagreement(contest, fit, target is fit.fixed)
-    doubts = shape.to_medium.blend @ shape.medium.blurred(disagreement, 1) / HALVING_DISAGREEMENT
-    doubts = doubts**2 + (level.blurred(target.tears, 2) / HALVING_TEAR) ** 2
-    doubts += level.blurred(target.misfits, 3) / HALVING_MISFIT**2
-    reason = _stray_landmarks(contest, fit) or _fault(contest.search, fit)
-    reason = reason or (RIVAL_REASON if disagreement.any() else "")
+def evidence_of(
+    fit: Fit, finished: Fit, finalists: list[Fit], target: Surface, unguided: Fit | None
+) -> Evidence:
+    """For a searched match. `unguided` is the best fit without landmarks, if it was looked for."""
+    pair, count, detail = fit.pair, finished.partners.count, target.detail
+    moves = pair.moving.surface is target
+    shape = pair.moving if moves else pair.fixed
+    level, rows = (
+        (finished.closest.moving, slice(count))
+        if moves
+        else (finished.closest.fixed, slice(count, None))
+    )
+    limit = fit.score + SCORE_NOISE + CLOSE_CALL * max(fit.shape_score - 0.6, 0)
+    rivals = [disagreement(fit, one, shape) for one in finalists if one.score < limit]
+    is_forced = (
+        unguided is not None and fit.shape_score > FORCED[0] * unguided.shape_score + FORCED[1]
+    )
+    overlap = level.prolong(level.blurred(finished.partners.overlap[rows], 2), detail)
+    overlap[
+        target.is_outside
+        & (detail.cells_of(shape.region)[shape.region.cells] != np.arange(len(detail)))
+    ] = 0
+    stretch = fit.node_terms["stretch"].sum()
+    return Evidence(
+        detail,
+        level.prolong(level.blurred(finished.point_terms["misfit"][rows], 3), detail),
+        level.prolong(level.blurred(finished.point_terms["tear"][rows], 2), detail),
+        overlap,
+        shape.medium.prolong(shape.medium.blurred(np.max(rivals, axis=0), 1), detail),
+        fit.shape_score + 2 * max(fit.mean("tear") - 0.05, 0) + 3 * any(pair.has_more) * stretch,
+        max(fit.missing) > 0.1,
+        landmark_misses(unguided if unguided and is_forced else fit, fit.pair.landmarks),
+    )
 
-    surface = shape.ready.surface
+
+def landmark_misses(fit: Fit, landmarks: np.ndarray) -> np.ndarray:
+    """How far along the surface `fit` is from meeting each landmark."""
+    moving, fixed = fit.pair.moving, fit.pair.fixed
+    here, there = (
+        one.medium.cells_of(one.surface.detail)[at]
+        for one, at in zip((moving, fixed), landmarks.T, strict=True)
+    )
+    return fixed.medium.geodesics[fit.maps.forward[here], there]
+
+
+def judged(evidence: Evidence, target: Surface, pins: Pins) -> Verdict:
+    level, fine = evidence.level, target.fine
+    rivalry = np.broadcast_to(evidence.disagreement / HALVING_DISAGREEMENT, len(level)) ** 2
+    doubts = (
+        rivalry + (evidence.misfits / HALVING_MISFIT) ** 2 + (evidence.tears / HALVING_TEAR) ** 2
+    )
+    confidence = np.clip(2 * evidence.overlap - 0.5, 0, 1) / (1 + doubts)
+    confidence = level.prolong(confidence, fine).clip(0, 1)[fine.welded.point_of_vertex]
+
+    is_guided = len(pins) >= ENOUGH_LANDMARKS
+    strays = [
+        row
+        for row in np.argsort(-evidence.misses)[:MOST_NAMED]
+        if evidence.misses[row] > STRAY_LANDMARK
+    ]
+    is_unlike = evidence.score > (UNLIKE_WITH_LANDMARKS if is_guided else UNLIKE)
+    if not (strays or is_unlike or rivalry.any()):
+        return Verdict(confidence, True, "", None)
+
     # A tip is the easiest place to put a landmark, and the one that tells most.
-    merit = level.blurred(np.minimum(doubts, 4), 6) * level.weights / level.areas
-    merit *= shape.medium.remoteness[shape.to_medium.cells]
-    vertex = int(surface.vertex_of_cell[merit.argmax()]) if reason else None
-    return Verdict(np.clip(surface.lift(1 / (1 + doubts)), 0, 1), reason, vertex)
+    doubts = np.minimum(doubts if strays or is_unlike else rivalry, 4) * evidence.overlap
+    merit = level.blurred(doubts, 8) * level.exposure * (0.3 + geometry.length(level.points))
+    spot = int(merit.argmax())
+    share = np.average(doubts > doubts[spot] / 3, weights=level.weights)
+    place = _place(target, spot, pins)
+    if strays:
+        reason = STRAY_REASON.format(", ".join(pins.names[row] for row in strays))
+    elif not is_unlike:
+        doubt = (
+            f"a limb may be swapped or turned {place}"
+            if share < REGION
+            else "the whole may be turned round"
+        )
+        reason = RIVAL_REASON.format(doubt, place)
+    elif is_guided:
+        reason = GUIDED_REASON.format(len(pins), place)
+    else:
+        where = "round the part's rim" if evidence.is_partial else "on the head, hands and feet"
+        reason = UNLIKE_REASON.format(place, "more " * bool(len(pins)), where)
+    return Verdict(
+        confidence, False, reason, int(fine.vertices_near(fine.cells_of(level)[[spot]])[0])
+    )
 
 
-def _disagreement(contest: Contest, fit: Fit, on_fixed: bool) -> np.ndarray:
-    """For each medium point of one side, how far off a nearly as good pose puts its partner."""
-    partners = [one.partners for one in (fit.candidate, *contest.close_rivals(fit.candidate))]
-    maps = np.array([each.backward if on_fixed else each.forward for each in partners])
-    other = fit.moving if on_fixed else fit.fixed
-    return other.shape.medium.geodesics[maps[0], maps].max(axis=0)
-
-
-def _stray_landmarks(contest: Contest, fit: Fit) -> str:
-    """Names those that the fit could not meet, or met only by tearing the surface."""
-    search, unguided = contest.search, contest.unguided
-    is_forced = contest.fit(fit.candidate).score > FORCED[0] * unguided.score + FORCED[1]
-    misses = search.landmark_misses(unguided.poses[0] if is_forced else fit.candidate)
-    strays = [row for row in np.argsort(-misses)[:MOST_NAMED] if misses[row] > STRAY_LANDMARK]
-    names = ", ".join(search.landmarks.names[row] for row in strays)
-    return names and STRAY_REASON.format(names)
-
-
-def _fault(search: Search, fit: Fit) -> str:
-    """What is wrong with the fit itself, if anything."""
-    sides = (fit.moving,) if search.partial else (fit.moving, fit.fixed)
-    is_guided = len(search.landmarks) >= ENOUGH_LANDMARKS
-    worst_misfit, worst_score = UNLIKE_WITH_LANDMARKS if is_guided else UNLIKE
-    misfit = np.mean([_mean(side, np.sqrt(side.misfits)) for side in sides])
-    if misfit > worst_misfit or fit.score > worst_score:
-        return UNLIKE_REASON
-    for side, other in zip(sides, (fit.fixed, fit.moving), strict=False):
-        # By distance alone: a scan has both sides of a cape, where its model has one.
-        gaps = KDTree(other.posed_working()[0]).query(side.posed_working()[0])[0]
-        if _mean(side, side.shape.working.blurred(gaps, 2) > LOST) > LOST_SHARE:
-            return LOST_REASON
-    return ""
-
-
-def _mean(side: Side, values: np.ndarray) -> float:
-    return float(np.average(values, weights=side.shape.working.weights))
+def _place(target: Surface, spot: int, pins: Pins) -> str:
+    """Words for a point of the target's detail level: by a landmark near it, or by direction."""
+    level = target.detail
+    apart = geodesics.distances(level.graph, spot, 0.25)[target.detail_of_vertex[pins.pairs[:, 1]]]
+    if np.isfinite(apart).any():
+        return f"near {pins.names[apart.argmin()]}"
+    offset = level.points[spot] / (np.abs(level.points).max(axis=0) + 1e-9)
+    sides = [
+        f"{'-+'[int(part > 0)]}{axis}"
+        for part, axis in zip(offset, "XYZ", strict=True)
+        if abs(part) > 0.45
+    ]
+    return f"towards the target's {' '.join(sides)}" if sides else "in the target's middle"

@@ -53,7 +53,7 @@ class Survey:
         stand_ins = np.cumsum(is_open) - 1
         if not is_open.all():
             stand_ins[~is_open] = KDTree(points[is_open]).query(points[~is_open])[1]
-        return np.flatnonzero(is_open), stand_ins[self.surface.net.edges]
+        return np.flatnonzero(is_open), stand_ins[self.surface.links]
 
     @cached_property
     def aligned(self) -> tuple[PointCloud, np.ndarray]:
@@ -95,7 +95,7 @@ def _laplacian(surface: WorkingSurface) -> tuple[scipy.sparse.csr_matrix, np.nda
     stiffness, mass = working_laplacian(surface)
     if surface.exposure.min() == 1:
         return stiffness, mass
-    firm, edges = surface.exposure.copy(), surface.net.edges
+    firm, edges = surface.exposure.copy(), surface.links
     np.maximum.at(firm, edges, surface.exposure[edges[:, ::-1]])
     return working_laplacian(replace(surface, exposure=firm))[0], mass
 
@@ -104,12 +104,12 @@ def _inscribed_radii(surface: WorkingSurface, openness: np.ndarray) -> np.ndarra
     """A ball tangent at p, with normal n, that reaches q has the radius |p - q|² / 2 n·(p - q)."""
     fine, cells = surface.fine, surface.cells
     order = np.argsort(cells, kind="stable")
-    covered = np.cumsum((fine.net.areas * openness[cells])[order])
+    covered = np.cumsum((fine.areas * openness[cells])[order])
     steps = (np.arange(WALL_POINTS) + 0.5) / WALL_POINTS * covered[-1]
     wall = order[np.unique(np.searchsorted(covered, steps))]
 
-    p, n = (a[surface.samples].astype(np.float32) for a in (fine.net.points, fine.normals))
-    q, m = (a[wall].astype(np.float32) for a in (fine.net.points, fine.normals))
+    p, n = (a[surface.samples].astype(np.float32) for a in (fine.points, fine.normals))
+    q, m = (a[wall].astype(np.float32) for a in (fine.points, fine.normals))
     # Each (points, wall) table is one product, and a block of them stays in the cache.
     from_p, squares = _columns(p, geometry.dot(p, p), 1), _columns(-2 * q, 1, geometry.dot(q, q))
     squares[:, 4] += (2 * THINNEST) ** 2

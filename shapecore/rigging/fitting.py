@@ -6,8 +6,8 @@ import numpy as np
 
 from shapecore.maps.correspondence import Correspondence
 from shapecore.progress import Progress, stage
+from shapecore.registration import deformation_from
 from shapecore.rigging.accessories import with_rigid_parts
-from shapecore.rigging.following import Follower
 from shapecore.rigging.joints import placed_joints, straightened
 from shapecore.rigging.mirror import shared_mirror, twin_joints
 from shapecore.rigging.orientation import bone_turns
@@ -41,8 +41,8 @@ def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -
             points = overlay.vertices[overlay.leaders]
             return points.read(theirs.point_of_vertex[found.source.triangles], values)
 
-        follower, (plane, twins) = Follower(found), twin_joints(template)
-        joints = placed_joints(template, skin, carried(template.skin.points), follower)
+        deformation, (plane, twins) = deformation_from(found), twin_joints(template)
+        joints = placed_joints(template, skin, carried(template.skin.points), deformation)
         mirror = shared_mirror(template, plane, twins, joints, skin)
         joints = straightened(template, mirror.evened(joints) if mirror else joints)
         heads, tails = joints[template.ends.T]
@@ -56,7 +56,7 @@ def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -
             skin = skin.with_weights(fitted_weights(template, skin, fitted, trust, usual, mirror))
             is_small = np.bincount(theirs.parts, theirs.areas)[theirs.parts] < SMALL_PART
             skin = skin.with_weights(with_rigid_parts(skin, fitted, carried(is_small)))
-        turns, whole = bone_turns(template, fitted, skin, follower, plane, twins, mirror)
+        turns, whole = bone_turns(template, fitted, skin, deformation, plane, twins, mirror)
     report(1, "Rigged")
     weights = skin.weights[skin.surface.point_of_vertex]
     return Rig(

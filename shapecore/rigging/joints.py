@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from shapecore.rigging.following import Follower
+from shapecore.registration import Deformation
 from shapecore.rigging.skin import Skin, segment_distances
 from shapecore.rigging.template import Template
 from shapecore.surface import geometry
@@ -19,14 +19,14 @@ PROPORTION = 0.5
 
 
 def placed_joints(
-    template: Template, skin: Skin, origins: np.ndarray, follower: Follower
+    template: Template, skin: Skin, origins: np.ndarray, deformation: Deformation
 ) -> np.ndarray:
     """(joints, 3) in the target, whose `skin` has the carried weights.
 
     `origins` are its points' places on the template.
     """
     rig, joints, ends = template.rig, template.joints, template.ends[template.skinned]
-    moved, frames = follower.move(joints), follower.frames(joints)
+    moved, frames = deformation.move(joints), deformation.frames(joints)
     placed, is_set = moved.copy(), np.zeros(len(joints), bool)
     # Along the bones that meet there, the heavier counting for more.
     spans = geometry.unit(rig.tails - rig.heads)[template.skinned]

@@ -9,7 +9,7 @@ from scipy.linalg import svd
 from scipy.spatial.transform import Rotation
 
 from shapecore.linear import nearest_rotations
-from shapecore.rigging.following import Follower
+from shapecore.registration import Deformation
 from shapecore.rigging.mirror import Mirror, Plane
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin
@@ -29,14 +29,14 @@ def bone_turns(
     template: Template,
     fitted: Rig,
     skin: Skin,
-    follower: Follower,
+    deformation: Deformation,
     plane: Plane,
     twins: np.ndarray,
     mirror: Mirror | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each bone's turn, and the whole character's. `plane` and `twins` are from `twin_joints`."""
     rig, (order, holders) = template.rig, template.anatomy
-    seen = _skin_turns(template, follower)
+    seen = _skin_turns(template, deformation)
     if mirror is not None:
         flips = (np.eye(3) - 2 * np.outer(one.normal, one.normal) for one in (plane, mirror.plane))
         images = next(flips) @ seen[mirror.bones] @ next(flips)
@@ -111,11 +111,11 @@ def _beyond_build(usual: np.ndarray, seen: np.ndarray, leeway: float) -> np.ndar
     return usual if share == 0 else _rotation(usual + share * (seen - usual))
 
 
-def _skin_turns(template: Template, follower: Follower) -> np.ndarray:
+def _skin_turns(template: Template, deformation: Deformation) -> np.ndarray:
     """(bones, 3, 3) the mean turn of each bone's skin, or of its middle if it has little."""
     skin, rig = template.skin, template.rig
     rows = np.searchsorted(np.cumsum(skin.surface.areas), (np.arange(PROBES) + 0.5) / PROBES)
-    frames = follower.frames(np.r_[skin.points[rows], (rig.heads + rig.tails) / 2])
+    frames = deformation.frames(np.r_[skin.points[rows], (rig.heads + rig.tails) / 2])
     frames = geometry.unit(frames.reshape(-1, 9))
     sums = skin.weights[rows].power(2).T @ frames[:PROBES] + frames[PROBES:]
     return nearest_rotations(sums.reshape(-1, 3, 3))

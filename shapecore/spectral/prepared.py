@@ -12,9 +12,11 @@ from shapecore.errors import MeshError, ShapeCoreError
 from shapecore.progress import Progress, stage
 from shapecore.spectral.eigensolver import Spectrum, lowest_eigenpairs
 from shapecore.spectral.laplacian import cotangent_stiffness, working_laplacian
+from shapecore.surface.fine import LEAST_AREA
+from shapecore.surface.hierarchy import Hierarchy, Surface, surface_of
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.welding import WeldedSurface, weld
-from shapecore.surface.working import LEAST_AREA, WorkingSurface, working_surface
+from shapecore.surface.working import WorkingSurface, working_surface
 from shapecore.threads import one_blas_thread
 
 # Points on the working surface. More resolve thinner limbs, and slow everything that follows.
@@ -47,8 +49,18 @@ class PreparedMesh:
 
     @property
     def surface(self) -> WorkingSurface:
-        """The resampled surface that matching and descriptors work on."""
+        """The resampled surface that descriptors work on."""
         return self.remembered(_surface)
+
+    @property
+    def detailed(self) -> Surface:
+        """The surface that registration works on."""
+        return self.remembered(_detailed)
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """Its outer shell, resampled."""
+        return self.remembered(_hierarchy)
 
     @property
     def laplacian(self) -> tuple[scipy.sparse.csr_matrix, np.ndarray]:
@@ -69,6 +81,14 @@ def _welded(ready: PreparedMesh) -> WeldedSurface:
 
 def _surface(ready: PreparedMesh) -> WorkingSurface:
     return working_surface(ready.welded, BUDGET)
+
+
+def _detailed(ready: PreparedMesh) -> Surface:
+    return surface_of(ready.welded)
+
+
+def _hierarchy(ready: PreparedMesh) -> Hierarchy:
+    return Hierarchy(ready.detailed)
 
 
 def _laplacian(ready: PreparedMesh) -> tuple[scipy.sparse.csr_matrix, np.ndarray]:
@@ -94,7 +114,7 @@ def as_prepared(mesh: AnyMesh) -> PreparedMesh:
 def prepare(mesh: AnyMesh, progress: Progress | None = None) -> PreparedMesh:
     """Builds the working surface now. The result also keeps what later calls compute from it."""
     ready = as_prepared(mesh)
-    for done, step in ((0.0, _welded), (0.4, _surface)):
+    for done, step in ((0.0, _welded), (0.4, _detailed)):
         stage(progress)(done, "Preparing the surface")
         ready.remembered(step)
     stage(progress)(1.0, "Preparing the surface")

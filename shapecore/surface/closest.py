@@ -5,13 +5,12 @@ import scipy.sparse
 from scipy.spatial import KDTree
 
 from shapecore.surface import geometry
+from shapecore.surface.points import ON_EDGE, SurfacePoints, rows_of
 from shapecore.surface.subdivision import split_long_edges
 
 # Triangles tried for a query, by nearest centre: at first, and when that proves nothing.
 TRIES = (4, 16, 64)
 PAIRS_AT_ONCE = 16_000
-WIDEST_FAN = 32
-LONGEST_WALK = 12
 
 
 def closest_on_triangles(corners: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,36 +66,58 @@ def closest_among(
     return chosen, barycentric, apart
 
 
-def closest_by_walking(
-    points: np.ndarray, triangles: np.ndarray, queries: np.ndarray, starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The triangle and barycentric coordinates reached downhill from each query's start vertex.
+class Walker:
+    """Slides points over a surface. Triangles are joined where they share `joints`, (t, 3).
 
-    Unlike the closest point of all, it stays on the piece of surface where it starts.
+    Unlike the closest point of all, a walk stays on the piece of surface where it starts.
     """
-    layout = np.ones(triangles.size, bool), triangles.ravel(), 3 * np.arange(len(triangles) + 1)
-    fans = scipy.sparse.csr_matrix(layout, (len(triangles), len(points))).tocsc()
-    sizes = np.minimum(np.diff(fans.indptr), WIDEST_FAN)
-    found, weights = np.zeros(len(queries), np.intp), np.zeros((len(queries), 3))
-    gaps, at, walking = np.full(len(queries), np.inf), starts.copy(), np.arange(len(queries))
-    for _ in range(LONGEST_WALK):
-        going = []
-        for size in np.unique(sizes[at[walking]]):
-            rows = walking[sizes[at[walking]] == size]
-            options = fans.indices[fans.indptr[at[rows], None] + np.arange(size)]
-            chosen, barycentric, apart = closest_among(points, triangles, queries[rows], options)
-            better = apart < 0.999 * gaps[rows]
-            rows, chosen, barycentric = rows[better], chosen[better], barycentric[better]
-            found[rows], weights[rows], gaps[rows] = chosen, barycentric, apart[better]
-            # A point on the fan's rim may have a closer one beyond it.
-            corners = triangles[chosen]
-            on_rim = (barycentric * (corners == at[rows, None])).sum(axis=1) < 1e-6
-            going.append((rows[on_rim], corners[on_rim, barycentric[on_rim].argmax(axis=1)]))
-        walking, ahead = map(np.concatenate, zip(*going, strict=True))
-        at[walking] = ahead
-        if not len(walking):
-            break
-    return found, weights / weights.sum(axis=1, keepdims=True)
+
+    def __init__(
+        self, points: np.ndarray, triangles: np.ndarray, joints: np.ndarray | None = None
+    ) -> None:
+        self._points, self._triangles = points, triangles
+        self._joints = joints = triangles if joints is None else joints
+        layout = np.ones(joints.size, bool), joints.ravel(), 3 * np.arange(len(joints) + 1)
+        self._fans = scipy.sparse.csr_matrix(layout).tocsc()
+        self._fan_sizes = np.diff(self._fans.indptr)
+
+    def towards(self, goals: np.ndarray, starts: np.ndarray) -> tuple[SurfacePoints, np.ndarray]:
+        """From the triangles `starts`, as near to `goals` as steps lead; and the gaps left."""
+        ends = SurfacePoints(starts.copy(), np.empty((len(goals), 3)))
+        gaps = np.empty(len(goals))
+        for first in range(0, len(goals), PAIRS_AT_ONCE):
+            rows = np.arange(first, min(first + PAIRS_AT_ONCE, len(goals)))
+            ends[rows], gaps[rows] = self._closest(starts[rows], goals[rows])
+            while len(rows):
+                walkers, options = self._next_triangles(ends[rows])
+                steps, apart = self._closest(options, goals[rows[walkers]])
+                best = geometry.least_by(walkers, apart, len(rows))
+                rows, best = rows[best >= 0], best[best >= 0]
+                nearer = apart[best] < gaps[rows] * (1 - 1e-6)
+                rows, best = rows[nearer], best[nearer]
+                ends[rows], gaps[rows] = steps[best], apart[best]
+        return ends, gaps
+
+    def _closest(
+        self, triangles: np.ndarray, goals: np.ndarray
+    ) -> tuple[SurfacePoints, np.ndarray]:
+        corners = self._points.take(self._triangles.take(triangles, axis=0), axis=0)
+        barycentric, apart = closest_on_triangles(corners, goals)
+        return SurfacePoints(triangles, barycentric), apart
+
+    def _next_triangles(self, points: SurfacePoints) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of a point and another triangle that has the edge or the vertex it is on."""
+        rows = np.flatnonzero(points.barycentric.min(axis=1) < ON_EDGE)
+        here = points[rows]
+        touched = here.barycentric >= ON_EDGE
+        first = self._joints[here.triangles, touched.argmax(axis=1)]
+        last = self._joints[here.triangles, 2 - touched[:, ::-1].argmax(axis=1)]
+        pivots = np.where(self._fan_sizes[first] < self._fan_sizes[last], first, last)
+        walkers, places = rows_of(self._fans.indptr[pivots], self._fan_sizes[pivots])
+        options = self._fans.indices[places]
+        joined = (self._joints[options] == (first + last - pivots)[walkers, None]).any(axis=1)
+        joined &= options != here.triangles[walkers]
+        return rows[walkers[joined]], options[joined]
 
 
 class SurfaceLocator:

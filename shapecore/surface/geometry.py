@@ -96,11 +96,22 @@ def unique_edges(edges: np.ndarray) -> np.ndarray:
     return edges_from_keys(keys[np.diff(keys, prepend=-1) != 0])
 
 
-def graph(edges: np.ndarray, weights: np.ndarray, count: int) -> scipy.sparse.csr_matrix:
-    """The symmetric (count, count) matrix with these weights on these edges."""
-    start, end = edges.T
-    places = np.concatenate([start, end]), np.concatenate([end, start])
-    return scipy.sparse.csr_matrix((np.concatenate([weights, weights]), places), (count, count))
+def graph(
+    edges: np.ndarray, weights: np.ndarray, count: int, loops: bool = False
+) -> scipy.sparse.csr_matrix:
+    """The symmetric matrix with these weights on these edges; and 1 on the diagonal, if `loops`."""
+    (start, end), own = edges.T, np.arange(count * loops)
+    places = np.concatenate([start, end, own]), np.concatenate([end, start, own])
+    entries = np.concatenate([weights, weights, np.ones(len(own), weights.dtype)])
+    return scipy.sparse.csr_matrix((entries, places), (count, count))
+
+
+def rows_summing_to_one(matrix: scipy.sparse.csr_matrix) -> scipy.sparse.csr_matrix:
+    """`matrix`, which has no empty row, scaled in place."""
+    matrix.data /= np.repeat(
+        np.add.reduceat(matrix.data, matrix.indptr[:-1]), np.diff(matrix.indptr)
+    )
+    return matrix
 
 
 def components(edges: np.ndarray, count: int) -> tuple[int, np.ndarray]:

@@ -35,6 +35,15 @@ class WeldedSurface:
         """Whether it has a rim."""
         return 2 * len(self.edges) > 3 * len(self.triangles)
 
+    @property
+    def frame(self) -> np.ndarray:
+        """(4, 3) the motion from the mesh's own space to this one."""
+        return np.r_[np.eye(3), [-self.centre]] / self.scale
+
+    @cached_property
+    def longest_edge(self) -> float:
+        return float(geometry.length(geometry.edge_vectors(self.points, self.edges)).max())
+
     @cached_property
     def areas(self) -> np.ndarray:
         """(n,) a third of the area of each point's triangles."""

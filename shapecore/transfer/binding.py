@@ -3,8 +3,8 @@
 import numpy as np
 
 from shapecore.maps.correspondence import Correspondence
-from shapecore.transfer.deformation import Deformation
-from shapecore.transfer.placement import Placement, copy_placement, misfits, plainest
+from shapecore.surface.motions import inverted, moved
+from shapecore.transfer.placement import misfits, plainest
 from shapecore.transfer.shape import reposed_target
 from shapecore.transfer.skinning import unskinned
 
@@ -16,7 +16,7 @@ NEARLY_ALL = 0.98
 
 def resting_target(
     resting: Correspondence, posed: Correspondence, skin: np.ndarray
-) -> tuple[np.ndarray, Placement]:
+) -> tuple[np.ndarray, np.ndarray]:
     """The target's vertices in the rest pose, and the part of that move which is only placement.
 
     `resting` and `posed` have the source at rest and as it is now. `skin`, (target vertices, 4, 4),
@@ -27,11 +27,11 @@ def resting_target(
     if min(rest_misfit, posed_misfit) > SAME_POSE:
         return reposed_target(resting), at_rest
     if rest_misfit <= posed_misfit:
-        return at_rest(vertices), at_rest
-    return unskinned(in_pose(vertices), skin), in_pose
+        return moved(vertices, at_rest), at_rest
+    return unskinned(moved(vertices, in_pose), skin), in_pose
 
 
-def _fit(found: Correspondence) -> tuple[float, Placement]:
+def _fit(found: Correspondence) -> tuple[float, np.ndarray]:
     """How far the two poses differ, and the placement that lays the target on the source."""
-    placement = plainest(found, [Placement()], copy_placement(found) or Deformation(found).whole)
-    return float(np.quantile(misfits(found, placement), NEARLY_ALL)), placement.inverse()
+    placement = plainest(found, [np.eye(4, 3)])
+    return float(np.quantile(misfits(found, placement), NEARLY_ALL)), inverted(placement)

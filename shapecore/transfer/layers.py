@@ -13,7 +13,6 @@ from shapecore.transfer.binding import resting_target
 from shapecore.transfer.marks import transfer_edge_marks, transfer_vertex_marks
 from shapecore.transfer.normals import CarriedNormals, transfer_normals
 from shapecore.transfer.offsets import OffsetTransfer
-from shapecore.transfer.placement import Placement
 from shapecore.transfer.skinning import skin_matrices
 from shapecore.transfer.weights import Weights, transfer_weights
 
@@ -68,7 +67,7 @@ class Delivery:
     is_exact: bool
     is_copy: bool  # it has the source's rest shape too, so no shape key is baked into it
     own_offsets: dict[str, np.ndarray]  # the target's, turned into `layers.rest` by binding
-    placement: Placement  # how binding moves the target as a whole
+    placement: np.ndarray  # (4, 3) how binding moves the target as a whole
     normals: CarriedNormals | None
     far_side: Layers | None  # the weights and offsets that the mirror image would need
 
@@ -96,7 +95,7 @@ def _deliver(order: Order, progress: Progress) -> Delivery:
     )
     attributes = _attributes(order, stage(progress, 0.2, 0.5))
 
-    rest, own_offsets, placement = target.rest, target.offsets, Placement()
+    rest, own_offsets, placement = target.rest, target.offsets, np.eye(4, 3)
     if order.bind_to is not None:
         progress(0.5, "Finding the rest pose")
         skin = skin_matrices(weights[:, order.bones], order.bind_to[order.bones])

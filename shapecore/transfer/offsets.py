@@ -10,14 +10,17 @@ from shapecore.errors import TransferError
 from shapecore.linear import inverses
 from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.overlay import Overlay
+from shapecore.registration.from_map import PointPairs
+from shapecore.registration.solver import Elasticity
 from shapecore.surface import geometry
 from shapecore.surface.motions import turned
 from shapecore.surface.points import SurfacePoints
-from shapecore.transfer.deformation import Deformation
 from shapecore.transfer.placement import copy_placement
 
 # Damps a slope across a nearly flat ring of edges, which the ring cannot measure.
 SLOPE_DAMPING = 1e-3
+# Stiff, so that only a pose turns an offset, and a difference of shape does not.
+TURNING = Elasticity(0.05, 0.1, 0.003, 0.15)
 
 
 class OffsetTransfer:
@@ -30,7 +33,7 @@ class OffsetTransfer:
         self._found, self._fill = found, fill_doubtful and not found.exact
         copied = copy_placement(found)
         self.is_copy = copied is not None
-        self._frames = Deformation(found).frames if copied is None else copied.linear
+        self._frames = _frames(found) if copied is None else copied
         overlay, source = found.overlay, found.source
         self._linear = overlay.vertices.interpolation(source.triangles, len(source.vertices))
         self._curved = self._linear if found.exact else _cubic_interpolation(overlay)
@@ -45,6 +48,13 @@ class OffsetTransfer:
         carried[self._linear @ geometry.dot(given, given) == 0] = 0
         carried = turned(carried, self._frames)
         return self._found.filler.fill(carried) if self._fill else carried
+
+
+def _frames(found: Correspondence) -> np.ndarray:
+    """(target vertices, 3, 3) what turns a vector on the source into one on the target."""
+    fine = found.overlay.prepared[0].detailed.fine
+    frames = PointPairs(found).fitted(TURNING).outer_motions(fine)[:, :3]
+    return found.overlay.vertices.read(fine.welded.point_of_vertex[found.source.triangles], frames)
 
 
 def _cubic_interpolation(overlay: Overlay) -> scipy.sparse.csr_matrix:

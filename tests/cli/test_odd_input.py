@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from odd_meshes import ANSWERED, LEARNED, REFUSED
+from scipy.spatial import KDTree
 from surface.solids import potato, torus
 
 from shapecore import DescriptorModel, load_mesh
@@ -44,7 +45,8 @@ def test_an_odd_mesh_is_matched_marked_and_learned(run_command, name):
     assert np.ptp(source, axis=0).max() > 0.3
 
     run_command("transfer", ODD, GOOD, "-o", "wrapped.obj", "--shape", "wrap", "--insist")
-    assert np.abs(load_mesh("wrapped.obj").vertices[used]).max() < 2 * potato().vertices.max()
+    wrapped = load_mesh("wrapped.obj").vertices[used]
+    assert KDTree(wrapped).query(potato().vertices)[0].min() < potato().vertices.max()
 
     run_command("landmarks", ODD, "double.obj", "--count", 3, "-o", "marks.csv")
     marks = read_landmarks("marks.csv")

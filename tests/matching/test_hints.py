@@ -5,9 +5,8 @@ import pytest
 from matching.cases import cut, errors, matched, near, pairs, sample, scrambled
 from scipy.spatial import KDTree
 
-from shapecore import match, prepare
+from shapecore import match, prepare, train_descriptors
 from shapecore.errors import LandmarkError
-from shapecore.matching.search import Search
 from shapecore.surface import geometry
 
 TIPS = ["nose", "hand.L", "hand.R", "toe.L", "toe.R"]
@@ -51,14 +50,15 @@ def test_five_landmarks_match_another_species():
 
 
 @pytest.mark.parametrize("place, share", [("head", 0.2), ("chest", 0.3)])
-def test_a_part_is_placed_by_a_few_landmarks(place, share):
+def test_a_part_is_placed_with_landmarks_or_without(place, share):
     source, whole = sample("person_rest"), scrambled(sample("person_walk"))
     part, spread = cut(whole, near(whole, place, share)), [0]
     for _ in range(4):
         spread.append(KDTree(part.rest_positions[spread]).query(part.rest_positions)[0].argmax())
     found, error = matched(source, part, true_pairs(source, part, spread[1:]))
     assert found.trusted and error < 1.5
-    assert not match(source.mesh, part.mesh).trusted
+    found, error = matched(source, part)
+    assert found.trusted and error < 1.5
 
 
 def test_landmarks_on_the_wrong_sides_are_named():
@@ -71,16 +71,22 @@ def test_landmarks_on_the_wrong_sides_are_named():
     assert "'hand.L'" in found.reason and "'hand.R'" in found.reason and "toe" not in found.reason
 
 
-def test_a_changed_landmark_needs_no_new_search_and_leaves_no_trace(monkeypatch):
+def test_an_earlier_match_saves_the_search_unless_a_landmark_contradicts_it():
     source, target = sample("person_rest"), sample("person_crouch")
+    ready, steps = (prepare(source.mesh), prepare(target.mesh)), []
+    first = match(*ready)
     given = pairs(source, target, ["nose", "knee.L"])
-    fresh = match(source.mesh, target.mesh, given)
-    ready = prepare(source.mesh), prepare(target.mesh)
-    match(*ready, pairs(source, target, ["hand.R"]))
-    monkeypatch.delattr(Search, "begin")
-    again = match(*ready, given)
-    np.testing.assert_array_equal(again.barycentric, fresh.barycentric)
-    assert errors(source, target, again).mean() < 1
+    again = match(*ready, given, start=first, progress=lambda done, doing: steps.append(doing))
+    assert errors(source, target, again).mean() < 1 and "Pairing the limbs" not in steps
+    mended = match(*ready, pairs(source, target, TIPS), start=first.alternatives[0])
+    assert errors(source, target, mended).mean() < 1 and mended.trusted
+
+
+def test_a_model_of_another_character_is_left_out():
+    model = train_descriptors([sample("cat_rest").mesh, sample("cat_walk").mesh])
+    assert model.knows(prepare(sample("cat_wave").mesh))
+    meshes = sample("person_rest").mesh, sample("person_walk").mesh
+    np.testing.assert_array_equal(match(*meshes, model=model).faces, match(*meshes).faces)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import shapecore
 
 # A folder imports only from those before it.
 ORDER = [
-    *("surface", "files", "spectral", "learning", "maps", "matching"),
+    *("surface", "files", "spectral", "learning", "maps", "registration", "matching"),
     *("transfer", "rigging", "samples", "landmarks", "retrieval", "cli"),
 ]
 FOUNDATIONS = {"background", "children", "errors", "linear", "progress", "threads"}

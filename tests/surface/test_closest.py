@@ -5,7 +5,7 @@ from surface.solids import hull, placed, potato, sheet, soup
 
 from shapecore import Mesh
 from shapecore.surface import geometry
-from shapecore.surface.closest import SurfaceLocator, closest_by_walking, closest_on_triangles
+from shapecore.surface.closest import SurfaceLocator, Walker, closest_on_triangles
 
 UNEVEN = Mesh.join([placed(potato(2), 0.3), placed(sheet(1), 6, [-3, -3, -0.4])])
 
@@ -60,5 +60,7 @@ def test_a_point_on_the_surface_is_found_again_at_any_size(scale):
 def test_walking_stays_on_its_own_layer_though_another_is_closer():
     layers = Mesh.join([sheet(6), placed(sheet(6), shift=[0, 0, 0.1])])
     queries = np.c_[np.random.default_rng(3).random((50, 2)), np.full(50, 0.09)]
-    found = closest_by_walking(layers.vertices, layers.triangles, queries, np.full(50, 24))
-    np.testing.assert_allclose(points_at(layers, *found), queries * [1, 1, 0], atol=0.005)
+    found = Walker(layers.vertices, layers.triangles).towards(queries, np.full(50, 24))[0]
+    np.testing.assert_allclose(
+        found.read(layers.triangles, layers.vertices), queries * [1, 1, 0], atol=0.005
+    )

@@ -15,18 +15,19 @@ def test_a_motion_takes_its_point_to_its_place_and_turns_the_rest_about_it():
     np.testing.assert_allclose(beside, PLACES + TURNS.apply([1, 2, 3]))
 
 
-def test_a_small_twist_shifts_points_by_rotation_cross_point_plus_velocity():
-    twists = np.random.default_rng(2).normal(0, 1e-6, (20, 6))
-    before = motions.moved(POINTS[::-1], MOTIONS)
-    after = motions.moved(POINTS[::-1], motions.twisted(MOTIONS, twists, POINTS))
-    expected = np.cross(twists[:, :3], before) + twists[:, 3:]
-    np.testing.assert_allclose(after - before, expected, atol=1e-10)
+def test_motions_compose_and_invert_as_their_matrices_do():
+    one, other = np.random.default_rng(2).normal(size=(2, 4, 3))
+    first, second = motions.to_matrices(np.array([one, other]))
+    np.testing.assert_allclose(motions.to_matrices(motions.composed(one, other)), second @ first)
+    np.testing.assert_allclose(motions.inverted(one), motions.from_matrices(np.linalg.inv(first)))
+    np.testing.assert_allclose(motions.moved(POINTS, one), POINTS @ first[:3, :3].T + first[:3, 3])
 
 
-def test_a_large_twist_stays_rigid():
-    twists = np.random.default_rng(2).normal(size=(20, 6))
-    rotations = motions.twisted(MOTIONS, twists, POINTS)[:, :3]
-    np.testing.assert_allclose(rotations @ rotations.swapaxes(1, 2) - np.eye(3), 0, atol=1e-12)
+def test_a_similarity_is_recovered_from_the_points_that_count():
+    goals, weights = 3 * POINTS @ ROTATIONS[0] + PLACES[0], np.ones(20)
+    goals[:5], weights[:5] = 0, 0
+    (found,) = motions.similarities(POINTS, goals[None], weights[None])
+    np.testing.assert_allclose(found, np.r_[3 * ROTATIONS[0], PLACES[:1]], atol=1e-9)
 
 
 def test_tangent_frames_are_right_handed_even_without_a_normal():

@@ -24,7 +24,7 @@ def surface_of(mesh):
 
 
 def part_count(surface):
-    return connected_components(surface.net.lengths)[0]
+    return connected_components(surface.graph)[0]
 
 
 @pytest.fixture(scope="module", params=SHAPES)
@@ -65,7 +65,7 @@ def test_distances_over_a_sphere_are_about_its_arcs():
     surface = surface_of(sphere(5))
     directions, radius = geometry.unit(surface.points), (4 * np.pi) ** -0.5
     arcs = radius * np.arccos(np.clip(directions @ directions[0], -1, 1))
-    np.testing.assert_allclose(dijkstra(surface.net.lengths, indices=0), arcs, rtol=0.15, atol=0.02)
+    np.testing.assert_allclose(dijkstra(surface.graph, indices=0), arcs, rtol=0.15, atol=0.02)
     assert geometry.dot(surface.normals, directions).min() > 0.99
 
 

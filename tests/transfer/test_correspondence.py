@@ -9,6 +9,7 @@ from transfer.tubes import bent, posed, shuffled, true_match, tube
 from shapecore import Correspondence, Mesh, ShapeCoreError
 from shapecore.errors import FileError, StaleMatchError
 from shapecore.maps import stored
+from shapecore.surface.points import SurfacePoints
 from shapecore.transfer.colors import correspondence_colors, doubt_colors
 
 
@@ -165,3 +166,27 @@ def test_doubt_is_red_with_a_blue_spot_for_a_landmark(found):
     assert doubtful[0] > 3 * doubtful[1]
     assert spot[2] > 3 * spot[0]
     assert np.ptp(sure) < 0.1
+
+
+def test_a_match_is_read_between_vertices_inverted_and_composed():
+    first, second, third = tube(), tube(23, 31, 0.3), tube(19, 27, 0.6)
+    found = true_match(first, second).in_pose(target=bent(second.vertices))
+    middles = SurfacePoints(np.arange(50, 1350), np.full((1300, 3), 1 / 3))
+    partners = found.at(middles).read(first.triangles, first.vertices)
+    np.testing.assert_allclose(
+        partners, middles.read(found.target.triangles, second.vertices), atol=0.01
+    )
+    back = found.inverse()
+    np.testing.assert_allclose(back.transfer(second.vertices), first.vertices, atol=0.01)
+    assert not back.unmatched.any()
+    chain = found.then(true_match(second, third))
+    np.testing.assert_allclose(chain.transfer(first.vertices), third.vertices, atol=0.015)
+    with pytest.raises(ShapeCoreError, match="does not start from"):
+        found.then(found)
+
+
+def test_the_inverse_marks_what_the_target_lacks():
+    whole = tube()
+    half = Mesh(whole.vertices[:176], [face for face in whole.faces if face.max() < 176])
+    unmatched, heights = true_match(whole, half).inverse().unmatched, whole.vertices[:, 2]
+    assert unmatched[heights > 1.25].all() and not unmatched[heights <= 1].any()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shapecore.addon_api import Delivery, Layers, is_one_sided
+from shapecore.addon_api import Delivery, Layers, is_one_sided, to_matrices
 
 from ..arrays import transformed
 from ..textures.copies import MaterialCopies
@@ -34,7 +34,7 @@ def write_target(target: Target, source: Source, delivery: Delivery, options: An
         take_over_mesh(member)
         matrix = part.matrix
         if source.binding:
-            matrix = unsheared(delivery.placement.matrix @ matrix)
+            matrix = unsheared(to_matrices(delivery.placement) @ matrix)
             _write_rest(member, rows["point"], matrix, delivery)
             rigs.bind(member, source.binding, matrix)
         if strength.any():

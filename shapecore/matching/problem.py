@@ -1,0 +1,113 @@
+"""The two meshes of a match with their hints, and the correspondence that a fit of them gives."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from shapecore.errors import TransferError
+from shapecore.linear import nearest_rows
+from shapecore.maps.correspondence import Correspondence
+from shapecore.matching import finishing, fits, placing, verdict
+from shapecore.matching.gromov_wasserstein import PointMaps
+from shapecore.matching.hints import Describer, Pins, Skeleton, require_agreement
+from shapecore.matching.pair import Pair
+from shapecore.matching.score import Fit
+from shapecore.matching.shape import Shape
+from shapecore.spectral.prepared import PreparedMesh
+from shapecore.surface.motions import composed, inverted, moved
+
+# Fused limbs shorten paths, and cannot be pulled apart. So the target is the one to move if its
+# paths are longer by this factor.
+FREER = 1.04
+# A fit from an earlier match that tears more than this was pulled away from it.
+CONTINUED_TEAR = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    source: PreparedMesh
+    target: PreparedMesh
+    pins: Pins
+    model: Describer | None = None
+    rig: Skeleton | None = None
+
+    @cached_property
+    def shapes(self) -> tuple[Shape, Shape]:
+        """The source's and the target's."""
+        if self.target is self.source:
+            return Shape.of(self.source.hierarchy), Shape(replace(self.target.detailed))
+        return Shape.of(self.source.hierarchy), Shape.of(self.target.hierarchy)
+
+    @cached_property
+    def pair(self) -> Pair:
+        """What the search starts from. Raises LandmarkError if the landmarks contradict."""
+        source, target = self.shapes
+        here, there = self.pins.pairs.T
+        pair = Pair(
+            source,
+            target,
+            np.c_[source.surface.detail_of_vertex[here], target.surface.detail_of_vertex[there]],
+            self._descriptors(),
+        )
+        here, there = (
+            np.average(one.medium.eccentricity, weights=one.medium.weights) for one in self.shapes
+        )
+        if there > FREER * here and not source.is_in_pieces and self.rig is None:
+            pair = pair.swapped()
+        require_agreement(self.pins.names, pair)
+        return pair
+
+    def _descriptors(self) -> tuple[np.ndarray, np.ndarray] | None:
+        model, meshes = self.model, (self.source, self.target)
+        if model is None or not all(model.knows(ready) for ready in meshes):
+            return None
+        source, target = (
+            model.describe_surface(ready)[ready.surface.cell_of_vertex][
+                ready.detailed.fine.vertices_near(
+                    ready.detailed.fine.cells_of(ready.detailed.detail)
+                )
+            ]
+            for ready in meshes
+        )
+        return source, target
+
+    def continued(self, start: Correspondence) -> Correspondence | None:
+        """The match that `start` leads to, or None if that is doubtful or misses a landmark."""
+        if start.source.topology_fingerprint != self.source.mesh.topology_fingerprint:
+            raise TransferError("The match to start from is of another source. Leave it out.")
+        (source, target), welded = self.shapes, self.source.welded
+        places = moved(
+            target.medium.points, inverted(composed(self.target.welded.frame, target.region.frame))
+        )
+        vertices = KDTree(start.target.vertices, balanced_tree=False).query(places)[1]
+        rows = np.c_[moved(welded.points, source.region.frame), 0.02 * welded.normals]
+        partners = start.transfer(rows[welded.point_of_vertex])[vertices]
+        own = np.c_[source.medium.points, 0.02 * source.medium.normals]
+        maps = PointMaps(nearest_rows(own, partners), nearest_rows(partners, own))
+        if self.pair.moving is target:
+            maps = PointMaps(maps.backward, maps.forward)
+        fit = fits.resumed(self.pair, maps)
+        if fit.mean("tear") > CONTINUED_TEAR or max(fit.missing) > 0.05:
+            return None
+        found = self.correspondence(fit, [fit])
+        return found if found.trusted else None
+
+    def correspondence(
+        self, fit: Fit, finalists: list[Fit], unguided: Fit | None = None
+    ) -> Correspondence:
+        """The dense match that one of the `finalists` gives, with its verdict."""
+        source, target = (shape.surface for shape in self.shapes)
+        finished = finishing.finished(fit)
+        here, there = self.pins.pairs.T
+        pins = np.c_[
+            source.fine.welded.point_of_vertex[here], target.fine.welded.point_of_vertex[there]
+        ]
+        points = source.fine.on_mesh(self.source.mesh, placing.placed(finished, source, pins))
+        points = points[target.fine.welded.point_of_vertex]
+        evidence = verdict.evidence_of(fit, finished, finalists, target, unguided)
+        judged = verdict.judged(evidence, target, self.pins)
+        return Correspondence(
+            self.source.mesh, self.target.mesh, points.triangles, points.barycentric, *judged
+        )

@@ -1,0 +1,207 @@
+"""The one score by which fits are compared. docs/matching.md states it as a formula."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shapecore.matching.gromov_wasserstein import PointMaps
+from shapecore.matching.pair import Pair
+from shapecore.registration.constraints import ClosestPoints, Partners
+from shapecore.registration.deformation import Deformation
+from shapecore.registration.solver import DeformationGraph
+from shapecore.surface import geometry
+from shapecore.surface.hierarchy import Surface
+from shapecore.surface.level import Level
+
+MISFIT_UNIT = 0.4
+STRAIN_UNIT = 0.1
+TEAR_SLACK, WIDEST_TEAR = 1.5, 6.0
+ABSENT, PARTIAL = 3.0, 0.1
+WEIGHTS = {
+    "misfit": 1.0,
+    "tear": 0.12,
+    "cut": 1.0,
+    "prior": 1.0,
+    "strain": 0.28,
+    "turn": 0.2,
+    "stretch": 1.0,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One way to pose the moving shape on the fixed one. A lower score is better."""
+
+    pair: Pair
+    deformation: Deformation
+    closest: ClosestPoints
+    partners: Partners
+    point_terms: dict[str, np.ndarray]  # at the points of both levels
+    node_terms: dict[str, np.ndarray]
+
+    @cached_property
+    def _point_costs(self) -> np.ndarray:
+        costs = sum(WEIGHTS[name] * term for name, term in self.point_terms.items())
+        return self.shares * costs
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(n + m,) each point's share of the surface that the shapes have in common, twice."""
+        weights = self.closest.weights * self.partners.overlap
+        return 2 * weights / weights.sum()
+
+    @cached_property
+    def missing(self) -> list[float]:
+        """The share of the moving and of the fixed shape that lies beyond the other."""
+        sides = (
+            np.split(one, [self.partners.count])
+            for one in (self.partners.overlap, self.closest.weights)
+        )
+        return [
+            1 - float(np.average(kept, weights=weights))
+            for kept, weights in zip(*sides, strict=True)
+        ]
+
+    @cached_property
+    def moving_costs(self) -> np.ndarray:
+        """Each node's share of the score."""
+        costs = np.bincount(self.deformation.nodes.cells, self._point_costs[: self.partners.count])
+        return costs + sum(WEIGHTS[name] * term for name, term in self.node_terms.items())
+
+    @property
+    def fixed_costs(self) -> np.ndarray:
+        """Each fixed point's share."""
+        return self._point_costs[self.partners.count :]
+
+    @property
+    def node_costs(self) -> np.ndarray:
+        """Each node's share, with that of the fixed points that lie on it."""
+        nodes = self.deformation.nodes
+        return self.moving_costs + np.bincount(
+            nodes.cells[self.partners.backward], self.fixed_costs, len(nodes)
+        )
+
+    @cached_property
+    def score(self) -> float:
+        return (
+            float(self.moving_costs.sum() + self.fixed_costs.sum())
+            + ABSENT * min(self.missing)
+            + PARTIAL * any(self.pair.has_more)
+        )
+
+    @property
+    def shape_score(self) -> float:
+        """The score without what the hints add to it: how well the shapes alone fit."""
+        return self.score - WEIGHTS["prior"] * self.mean("prior")
+
+    def mean(self, term: str) -> float:
+        """One of the points' terms, before its weight."""
+        return float(self.shares @ self.point_terms[term])
+
+    def partners_of(self, level: Level, surface: Surface) -> tuple[np.ndarray, np.ndarray]:
+        """For a level of either surface: each point's partner on `detail`, and its overlap."""
+        met, closest, pair = self.partners, self.closest, self.pair
+        if surface is pair.moving.surface:
+            rows = closest.moving.cells_of(level)
+            return pair.fixed.surface.detail.cells_of(closest.fixed)[met.fixed[rows]], met.overlap[
+                rows
+            ]
+        rows = met.count + closest.fixed.cells_of(level)
+        return pair.moving.surface.detail.cells_of(closest.moving)[met.moving[rows]], met.overlap[
+            rows
+        ]
+
+    @cached_property
+    def maps(self) -> PointMaps:
+        """The partners of the medium points."""
+        mine, theirs = self.pair.moving.medium, self.pair.fixed.medium
+        moving, fixed, met = self.closest.moving, self.closest.fixed, self.partners
+        return PointMaps(
+            theirs.cells_of(fixed)[met.forward[moving.cells_of(mine)]],
+            mine.cells_of(moving)[met.backward[fixed.cells_of(theirs)]],
+        )
+
+
+def scored(
+    pair: Pair, graph: DeformationGraph, deformation: Deformation, closest: ClosestPoints
+) -> Fit:
+    moving, fixed = closest.moving, closest.fixed
+    mine, theirs = pair.moving.medium, pair.fixed.medium
+    places, normals = deformation.posed(moving)
+    met = closest.partners(places, normals)
+    unit = np.maximum(moving.widths[met.moving], fixed.widths[met.fixed])
+    misfit = np.log1p(met.misfits / (MISFIT_UNIT * unit) ** 2)
+    here, there = mine.cells_of(moving), theirs.cells_of(fixed)
+    forward, backward = np.split(met.overlap, [met.count])
+    stretched = _lengths(places, moving.edges) / (_lengths(moving.points, moving.edges) + 1e-12)
+    growth = moving.blurred(moving.edge_means(stretched), 1)
+    tears = np.r_[
+        _tears(moving, _lengths(places, moving.edges), fixed, theirs, met.forward, forward),
+        3
+        * _tears(
+            fixed,
+            _lengths(fixed.points, fixed.edges)
+            / np.maximum(growth[met.backward][fixed.edges].mean(axis=1), 0.3),
+            moving,
+            mine,
+            met.backward,
+            backward,
+        ),
+    ]
+    point_terms = {
+        "misfit": misfit,
+        "tear": tears,
+        "cut": np.r_[
+            _cuts(moving, forward, met.on_rim[: met.count]),
+            _cuts(fixed, backward, met.on_rim[met.count :]),
+        ],
+        "prior": pair.prior[here[met.moving], there[met.fixed]],
+    }
+    _, gaps, turns = graph.hinges(deformation)
+    strains = graph.stiffness * graph.squared_strains(gaps, turns)
+    # What hangs beyond the other shape is free, and must not thin out the strain of the rest.
+    held = (
+        np.bincount(graph.nodes.cells, moving.weights * forward).clip(1e-12) / graph.nodes.weights
+    )
+    shares = graph.ends / (2 * max(held[graph.links].mean(axis=1).sum(), 1))
+    nodes, stretches = graph.nodes, deformation.stretches
+    uneven = stretches - np.average(stretches, axis=0, weights=nodes.weights) * np.eye(6)[0]
+    node_terms = {
+        "strain": shares @ np.log1p(strains / STRAIN_UNIT**2),
+        "turn": shares
+        @ (graph.stiffness * geometry.dot(turns, turns))
+        * (0.05 / np.mean(moving.sides)),
+        "stretch": nodes.weights / nodes.weights.sum() * geometry.dot(uneven, uneven),
+    }
+    return Fit(pair, deformation, closest, met, point_terms, node_terms)
+
+
+def _lengths(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    return geometry.length(geometry.edge_vectors(points, edges))
+
+
+def _tears(
+    level: Level,
+    due: np.ndarray,
+    other: Level,
+    medium: Level,
+    partners: np.ndarray,
+    overlap: np.ndarray,
+) -> np.ndarray:
+    """For each point, how many spacings further apart its edges' ends land than is `due`."""
+    ends = partners[level.edges]
+    unit = np.maximum(level.widths[level.edges], other.widths[ends]).mean(axis=1)
+    start, end = medium.cells_of(other)[ends].T
+    slack = 0 if other is medium else 1.5 * medium.spacing
+    apart = np.maximum(_lengths(other.points, ends), medium.geodesics[start, end] - slack)
+    excess = np.clip((apart - due) / unit - (1 if other is medium else TEAR_SLACK), 0, WIDEST_TEAR)
+    return level.edge_means(excess * overlap[level.edges].min(axis=1))
+
+
+def _cuts(level: Level, overlap: np.ndarray, on_rim: np.ndarray) -> np.ndarray:
+    """The length of the overlap's border, for each unit of area, where no rim accounts for it."""
+    is_inside, is_explained = (level.blurred(np.c_[overlap, on_rim], 2) > [0.5, 0.05]).T
+    return ~is_explained * level.edge_means(np.not_equal(*is_inside[level.edges.T])) / level.widths
