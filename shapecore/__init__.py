@@ -21,6 +21,7 @@ _MODULES = {
     "PreparedMesh": "spectral.prepared",
     "RetrievalModel": "retrieval.model",
     "Rig": "rigging.rig",
+    "RigError": "errors",
     "ShapeCoreError": "errors",
     "Texture": "transfer.textures.images",
     "TransferError": "errors",
@@ -52,6 +53,7 @@ __all__ = [
     "PreparedMesh",
     "RetrievalModel",
     "Rig",
+    "RigError",
     "ShapeCoreError",
     "Texture",
     "TransferError",
@@ -74,7 +76,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from shapecore.errors import FileError, LandmarkError, MeshError, ShapeCoreError, TransferError
+    from shapecore.errors import (
+        FileError,
+        LandmarkError,
+        MeshError,
+        RigError,
+        ShapeCoreError,
+        TransferError,
+    )
     from shapecore.files.meshes import load_mesh, save_mesh
     from shapecore.landmarks.model import DescriptorModel
     from shapecore.landmarks.training import train_descriptors

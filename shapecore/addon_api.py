@@ -29,12 +29,19 @@ from shapecore.retrieval.folder import index_folder
 from shapecore.retrieval.groups import look_alikes
 from shapecore.retrieval.index import Hit, search_saved
 from shapecore.retrieval.placement import Placeable
-from shapecore.samples import KINDS, POSES, Sample, load_sample, load_sample_with_truth
+from shapecore.rigging.batch import rig_each
+from shapecore.rigging.poses import from_channels, inverse_matrices, poses_of, to_channels
+from shapecore.rigging.retargeting import Retargeting
+from shapecore.rigging.reweighting import slid_weights
+from shapecore.rigging.weighting import heat_weights
+from shapecore.samples import KINDS, POSES, load_sample, load_sample_with_truth
+from shapecore.samples.rigs import load_sample_rig, sample_walk
 from shapecore.spectral.prepared import as_prepared
 from shapecore.surface.geometry import length, vertex_normals
 from shapecore.surface.motions import from_matrices, inverted, moved, to_matrices
 from shapecore.surface.seams import seam_edges
-from shapecore.transfer.beneath import lies_on
+from shapecore.transfer.beneath import lies_on, matched_beneath
+from shapecore.transfer.binding import is_in_present_pose, lies_on_source
 from shapecore.transfer.colors import correspondence_colors, doubt_colors
 from shapecore.transfer.layers import (
     Attribute,

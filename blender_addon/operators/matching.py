@@ -16,6 +16,8 @@ from ..scene.descriptor_model import model_for_matching, model_summary
 from ..scene.matches import Match, fingerprint, stored_match
 
 if TYPE_CHECKING:
+    from shapecore import Rig
+
     from ..scene.shapes import Shape
 
 Variant = tuple[bool, int]
@@ -27,11 +29,13 @@ def matched(
     source: Shape,
     targets: Sequence[Shape],
     wanted: Callable[[Variant], Variant] | None = None,
+    rig: Rig | None = None,
 ) -> Steps[list[Match]]:
     """A match for each target. It writes nothing.
 
     Without `wanted`, any stored match that still holds will do. With it, the meshes are matched
-    in their present pose, as the variant that it chooses given the stored match's.
+    in their present pose, as the variant that it chooses given the stored match's. The source's
+    `rig` guides a new match, and a doubtful one is tried again with it.
     """
     from shapecore.addon_api import Request, as_prepared, match_each
 
@@ -47,7 +51,8 @@ def matched(
         kept = stored_match(source, target, guidance, same_pose=wanted is not None)
         variant = (kept.mirrored, kept.candidate) if kept else (False, 0)
         wanted_variant = wanted(variant) if wanted else variant
-        if kept and wanted_variant == variant:
+        may_improve = rig and kept and not kept.found.trusted and variant == (False, 0)
+        if kept and not may_improve and wanted_variant == variant:
             matches[target] = kept
         else:
             request = Request(target.name, prepared(target.mesh), landmarks, *wanted_variant)
@@ -55,7 +60,7 @@ def matched(
     if pending:
         ready, requests = prepared(source.mesh), [request for *_, request in pending]
         results = yield Job(
-            partial(match_each, ready, requests, model),
+            partial(match_each, ready, requests, model, rig),
             shapes=[source, *targets],
             keep=[*(as_prepared(request.target) for request in requests), ready],
         )

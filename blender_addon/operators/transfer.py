@@ -11,6 +11,7 @@ from ..jobs.job import Job, Steps
 from ..scene.matches import Match, keep_match
 from ..scene.paint import clear_paint
 from .base import Report
+from .binding import Binder
 from .transfer_options import LayerOptions
 from .transferring import (
     TransferOperator,
@@ -45,16 +46,22 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         shape, shapes = self.shapes(context)
         targets = [read_target(one, self) for one in shapes]
         source = read_source(context, shape, self, as_base=False)
-        matches = yield from self.usable_matches(context, shape, shapes)
+        binder = Binder(context, shape, source, shapes, self.bend)
+        matches = yield from self.usable_matches(context, shape, shapes, binder.guide)
+        yield from binder.decide(matches, self.limit)
 
-        plans = [self._plan(context, source, *pair) for pair in zip(matches, targets, strict=True)]
+        plans = [
+            self._plan(context, source, binder, *pair)
+            for pair in zip(matches, targets, strict=True)
+        ]
         work = partial(carry_layers, [order for _, order in plans])
         deliveries = yield Job(work, [shape, *shapes], is_brief=is_brief(shape, shapes))
         require_unchanged([*(own for own, _ in plans), *targets])
+        binder.require_unchanged()
 
         clear_paint(context)
         reports = [
-            self._write(context, match, own, target, delivery)
+            self._write(context, match, own, binder, target, delivery)
             for match, (own, _), target, delivery in zip(
                 matches, plans, targets, deliveries, strict=True
             )
@@ -62,7 +69,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         return {"trusted": all(match.found.trusted for match in matches), "transfers": reports}
 
     def _plan(
-        self, context: Context, source: Source, match: Match, target: Target
+        self, context: Context, source: Source, binder: Binder, match: Match, target: Target
     ) -> tuple[Source, Order]:
         """The source as this target needs it, and the library's order."""
         from shapecore.addon_api import Order
@@ -75,7 +82,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
         found = None if all(part.is_plain for part in shape.parts) else between_bases(match)
         if found:
             source = read_source(context, match.source, self, as_base=True)
-        far_side = None
+        source, far_side = binder.source_for(shape, source), None
         if not found and any(has_mirror(part.object) for part in shape.parts):
             far_side = match.found.onto(shape.base, shape.mirror_image_of_base)
         return source, Order(
@@ -88,16 +95,26 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
             source.binding.motions if source.binding else None,
             source.beneath,
             far_side,
+            self.bend,
         )
 
     def _write(
-        self, context: Context, match: Match, source: Source, target: Target, delivery: Delivery
+        self,
+        context: Context,
+        match: Match,
+        source: Source,
+        binder: Binder,
+        target: Target,
+        delivery: Delivery,
     ) -> Report:
         from ..scene.layers.writing import write_target
 
         keep_match(context, match)
-        outcome = write_target(target, source, delivery, self)
+        outcome = write_target(
+            target, source, binder.delivered(target.shape, source, delivery), self
+        )
+        bound = binder.finish(context, target.shape, outcome)
         if self.bind:
             keep_after_binding(context, match)
         self.tell(match.target, outcome)
-        return {**match.report(), **outcome.report(), "bound": self.bind}
+        return {**match.report(), **outcome.report(), "bound": self.bind, **bound}

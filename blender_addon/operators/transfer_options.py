@@ -54,7 +54,13 @@ class LayerOptions:
     drivers: switch("Drivers", "Copy the drivers of the shape keys")
     bind: switch(
         "Bind to Armature",
-        "Move the target onto the source's armature and into its rest pose, so that it animates",
+        "Make the target animate, as it stands. One that lies on the source or is worn by it "
+        "shares the source's armature, and any other gets a fitted copy",
+    )
+    bend: switch(
+        "Bend into Rest Pose",
+        "When binding, move the target onto the source and bend its mesh into the source's rest "
+        "pose, so that it shares the armature. This changes its shape",
     )
     groups: EnumProperty(
         name="Groups", description="Which vertex groups to carry", items=GROUPS, options=FRESH

@@ -18,7 +18,7 @@ from .matching import matched
 from .transfer_options import switch
 
 if TYPE_CHECKING:
-    from shapecore import Correspondence
+    from shapecore import Correspondence, Rig
 
     from ..scene.layers.source import Source
     from ..scene.layers.target import Target
@@ -47,10 +47,10 @@ class TransferOperator(PairOperator):
         return read_shape(context, source), [read_shape(context, target) for target in targets]
 
     def usable_matches(
-        self, context: Context, source: Shape, targets: list[Shape]
+        self, context: Context, source: Shape, targets: list[Shape], rig: Rig | None = None
     ) -> Steps[list[Match]]:
         """A match that is not trusted is shown and explained, and nothing is transferred."""
-        matches = yield from matched(context, source, targets)
+        matches = yield from matched(context, source, targets, rig=rig)
         doubtful = [match for match in matches if not match.found.trusted]
         if not doubtful or self.insist:
             return matches

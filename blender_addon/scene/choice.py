@@ -27,6 +27,8 @@ MOST_SHOWN = 100
 LAST_PAIR = "last pair"
 # Marks a target that Transfer parented to the source's rig, and that is no part of the source.
 BOUND = "bound"
+# On the data of a fitted armature: where its bones were when its meshes were weighted.
+WEIGHTED = "weighted bones"
 
 
 def _can_hold(_picks: Any, candidate: Object) -> bool:

@@ -10,69 +10,94 @@ from shapecore import Mesh
 from shapecore.addon_api import (
     KINDS,
     POSES,
-    Sample,
     length,
     load_sample,
+    load_sample_rig,
     load_sample_with_truth,
+    sample_walk,
     vertex_normals,
 )
 
 from .objects import add_mesh, select_only
+from .rigging import curves
+from .rigging.settling import editing
 
 FINISHED, BARE = "cat_rest", "cat_walk"
 # The pair stands three-quarters on to the front view, this many degrees round.
 TURN = -50
-SWAY = 25  # degrees at most, for each joint
 FUR, STRIPE, BELLY = np.array([[0.93, 0.58, 0.22], [0.55, 0.25, 0.1], [0.98, 0.94, 0.86]])
 
 
 def add_samples(context: Context) -> tuple[Object, Object]:
     """Fills the context's scene, and returns the finished creature and the bare one."""
-    root = context.scene.collection
-    sample = load_sample_with_truth(FINISHED)
-    size = float(np.ptp(sample.mesh.vertices, axis=0).max())
-    finished = add_mesh("Finished Cat", sample.mesh, root)
-    rig = _bind(context, finished, sample)
-    _animate(context, rig)
+    root, mesh = context.scene.collection, load_sample(FINISHED)
+    size = float(np.ptp(mesh.vertices, axis=0).max())
+    finished, rig = add_rigged(context, "cat", "Finished Cat")
     _unwrap(context, finished)
-    _add_fur(finished, sample.mesh)
-    _add_shape_key(finished, sample.mesh)
+    _add_fur(finished, mesh)
+    _add_shape_key(finished, mesh)
     bare = add_mesh("Bare Cat", load_sample(BARE), root)
     for member, side in ((rig, -1), (bare, 1)):
         member.location.x = 0.55 * side * size
         member.rotation_euler.z = np.radians(TURN)
+    _add_people(context, size)
     _add_shelf(root, size)
     select_only(context, bare, finished)
     return finished, bare
 
 
-def _bind(context: Context, body: Object, sample: Sample) -> Object:
-    armature = bpy.data.armatures.new("Cat Rig")
-    armature.display_type = "STICK"
-    rig = bpy.data.objects.new(armature.name, armature)
-    context.scene.collection.objects.link(rig)
-    select_only(context, rig)
-    bpy.ops.object.mode_set(mode="EDIT")
-    for bone in sample.bones:
-        added = armature.edit_bones.new(bone.name)
-        added.head, added.tail = bone.head, bone.tail
-        added.parent = armature.edit_bones.get(bone.parent or "")
-    bpy.ops.object.mode_set(mode="OBJECT")
-    select_only(context, body, rig)
-    bpy.ops.object.parent_set(type="ARMATURE_AUTO")
-    return rig
+def add_rigged(context: Context, kind: str, name: str) -> tuple[Any, Any]:
+    """The creature at rest, and its armature with a walk that begins and ends so."""
+    root, rig = context.scene.collection, load_sample_rig(kind)
+    body = add_mesh(name, load_sample(f"{kind}_rest"), root)
+    armature: Any = bpy.data.objects.new(
+        f"{kind} rig".title(), bpy.data.armatures.new(f"{kind} rig".title())
+    )
+    armature.data.display_type = "STICK"
+    root.objects.link(armature)
+    with editing(context, armature) as bones:
+        for number, parent in enumerate(rig.parents):
+            bone = bones.new(rig.names[number])
+            bone.head, bone.tail = rig.heads[number], rig.tails[number]
+            bone.parent = bones[rig.names[parent]] if parent >= 0 else None
+            bone.use_deform = bool(rig.is_skinned[number])
+            bone.align_roll(rig.frames[number, 2])
+    for number in np.flatnonzero(rig.is_skinned):
+        group, column = (
+            body.vertex_groups.new(name=rig.names[number]),
+            rig.weights[:, number].tocoo(),
+        )
+        for vertex, weight in zip(column.row.tolist(), column.data.tolist(), strict=True):
+            group.add([vertex], weight, "REPLACE")
+    body.parent = body.modifiers.new("Armature", "ARMATURE").object = armature
+
+    walk, (action, bag) = sample_walk(kind), curves.new_action(f"{kind} walk".title())
+    posed = [armature.pose.bones[name] for name in rig.names]
+    curves.write_poses(bag, posed, np.arange(len(walk)) + 1.0, walk)
+    curves.play(armature.animation_data_create(), action)
+    context.scene.frame_end = len(walk)
+    return body, armature
 
 
-def _animate(context: Context, rig: Any) -> None:
-    """A loop that begins at rest, in which every joint below the root sways a little."""
-    bones = [bone for bone in rig.pose.bones if bone.parent]
-    swings = np.random.default_rng(0).uniform(-SWAY, SWAY, (4, len(bones), 3)) * [1, 0, 0.4]
-    swings[[0, -1]] = 0
-    for step, angles in enumerate(swings):
-        context.scene.frame_end = 1 + 24 * step
-        for bone, angle in zip(bones, np.radians(angles), strict=True):
-            bone.rotation_mode, bone.rotation_euler = "XYZ", angle
-            bone.keyframe_insert("rotation_euler", frame=context.scene.frame_end)
+def _add_people(context: Context, size: float) -> None:
+    """Above the cats: a rigged person in unbound clothes, a finished head and a bare one."""
+    root = context.scene.collection
+    _, rig = add_rigged(context, "person", "Rigged Person")
+    worn = [add_mesh(name.title(), load_sample(name), root) for name in ("shirt", "skirt")]
+    for member in (rig, *worn):
+        member.location = -0.55 * size, 0, 0.85 * size
+    truth = load_sample_with_truth("head")
+    head = add_mesh("Finished Head", truth.mesh, root)
+    for place, member in (
+        (0.3, head),
+        (0.8, add_mesh("Bare Head", load_sample("other_head"), root)),
+    ):
+        member.location, member.scale = (place * size, 0, 1.3 * size), (3, 3, 3)
+    head.shape_key_add(name="Basis")
+    for name, offsets in truth.expressions.items():
+        key = head.shape_key_add(name=name, from_mix=False)
+        key.data.foreach_set("co", (truth.mesh.vertices + offsets).ravel())
+        key.value = 0
 
 
 def _unwrap(context: Context, body: Object) -> None:

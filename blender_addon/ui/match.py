@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.types import Context, UILayout
 
+from ..operators.rig import fitted_armature
 from ..scene.choice import Holder, shown_pair
 from ..scene.matches import PAINTS, looks_stale, match_summary
 from ..scene.paint import is_showing_paint
@@ -28,6 +29,9 @@ class SHAPECORE_PT_match(SidebarPanel):
         row.scale_y = 1.4
         button(row, "shapecore.match", text="Match")
         button(row, "shapecore.transfer", text="Transfer")
+        button(row, "shapecore.rig", text="Rig")
+        if fitted_armature(context.active_object):
+            button(layout, "shapecore.update_weights")
         if source and targets:
             _draw_results(layout, source, targets)
         else:

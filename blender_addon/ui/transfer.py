@@ -30,6 +30,9 @@ class SHAPECORE_PT_transfer_options(FoldedPanel):
 
         switches = layout.column(align=True)
         switches.prop(settings, "bind")
+        bend = switches.row()
+        bend.active = settings.bind
+        bend.prop(settings, "bend")
         drivers = switches.row()
         drivers.active = settings.shape_keys
         drivers.prop(settings, "drivers", text="Shape Key Drivers")

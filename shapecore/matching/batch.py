@@ -26,6 +26,7 @@ def match_each(
     source: AnyMesh,
     requests: Sequence[Request],
     model: Any = None,
+    rig: Any = None,
     progress: Progress | None = None,
 ) -> list[tuple[Correspondence, int]]:
     """For each request its match, without runners-up, and which candidate that is."""
@@ -39,6 +40,7 @@ def match_each(
                 request.target,
                 request.landmarks or None,
                 model,
+                rig=rig,
                 mirrored=request.mirrored,
                 progress=report,
             )

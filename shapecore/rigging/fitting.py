@@ -14,7 +14,7 @@ from shapecore.rigging.orientation import bone_turns
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin
 from shapecore.rigging.template import Template
-from shapecore.rigging.weighting import bone_distances, fitted_weights
+from shapecore.rigging.weighting import bone_distances, fitted_weights, strongest
 from shapecore.threads import one_blas_thread
 from shapecore.transfer.weights import transfer_weights
 
@@ -22,11 +22,13 @@ from shapecore.transfer.weights import transfer_weights
 SMALL_PART = 0.02
 
 
-def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -> Rig:
+def fit_rig(
+    found: Correspondence, rig: Rig, *, limit: int = 4, progress: Progress | None = None
+) -> Rig:
     """The source's `rig`, fitted to the target of `found` as that stands.
 
-    Every bone comes along, with or without skin. The weights sum to 1 on every vertex. Raises
-    RigError if `rig` is not the source's.
+    Every bone comes along, with or without skin. The weights sum to 1, with at most `limit` bones
+    on a vertex unless that is 0. Raises RigError if `rig` is not the source's.
     """
     rig.require_for(found.source)
     report, overlay = stage(progress), found.overlay
@@ -49,8 +51,8 @@ def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -
         fitted = Rig(rig.names, rig.parents, heads, tails, skin.weights)
 
         report(0.5, "Weighting the skin")
-        if not found.exact:
-            own, nearest = bone_distances(template.skin, rig, template.skinned)
+        if not (found.exact and skin.weights.getnnz(axis=1).all()):
+            own, nearest, _ = bone_distances(template.skin, rig, template.skinned)
             usual = carried(np.maximum(own / nearest, 1))
             trust = found.confidence[overlay.leaders].clip(0.05, 0.5) * 2
             skin = skin.with_weights(fitted_weights(template, skin, fitted, trust, usual, mirror))
@@ -58,7 +60,7 @@ def fit_rig(found: Correspondence, rig: Rig, progress: Progress | None = None) -
             skin = skin.with_weights(with_rigid_parts(skin, fitted, carried(is_small)))
         turns, whole = bone_turns(template, fitted, skin, deformation, plane, twins, mirror)
     report(1, "Rigged")
-    weights = skin.weights[skin.surface.point_of_vertex]
+    weights = strongest(skin.weights, limit)[skin.surface.point_of_vertex]
     return Rig(
         rig.names, rig.parents, heads, tails, weights, rig.frames @ turns, rig.facing @ whole
     )

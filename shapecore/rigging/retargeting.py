@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from shapecore.errors import RigError
 from shapecore.linear import inverses
 from shapecore.rigging.orientation import POSE, angles_between
-from shapecore.rigging.poses import applied, inverted, placements, poses_of
+from shapecore.rigging.poses import applied, inverse_matrices, placements, poses_of
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin
 from shapecore.rigging.template import Template
@@ -26,7 +26,7 @@ from shapecore.surface.welding import weld
 
 # As shares of the trunk's height: skin this low stands on the floor, and bones this low are feet.
 SOLE, ANKLE = 0.04, 0.25
-# As shares of the legs: a foot this low is kept at its height, and one this high goes free.
+# As shares of the legs: a foot this low is kept at its height, and one this high bears no weight.
 PLANTED, LIFTED = 0.1, 0.5
 LEG_STEPS = 10
 
@@ -43,6 +43,8 @@ class Retargeting:
     `up` is the template's. Raises RigError if the rigs have different bones.
     """
 
+    fitted: Rig
+    size: float  # the character's over the template's
     turn: np.ndarray  # (3, 3) how the character faces, relative to the template; it acts on rows
     stride: float  # its legs over the template's, which scales all travel
     stance: np.ndarray  # (bones, 4, 4) the bones' placements in the template's rest pose
@@ -55,7 +57,7 @@ class Retargeting:
         rig.require_for(source)
         fitted.require_for(target)
         self._template = template = Template(rig, Skin.of(weld(source), rig.weights))
-        self._fitted, skin = fitted, Skin.of(weld(target), fitted.weights)
+        self.fitted, skin = fitted, Skin.of(weld(target), fitted.weights)
         turns = rig.frames.swapaxes(1, 2) @ fitted.frames
         trunk = template.anatomy[0][0]
         self.turn = rig.facing.T @ fitted.facing
@@ -80,22 +82,22 @@ class Retargeting:
         hips = [foot.leg[-1] for foot in self._feet if len(foot.leg)] or [template.anatomy[0][0]]
         self._legs = float(np.mean(rig.heads[hips] @ self._their_up) - self._their_floor)
         ours = np.mean(self.stance[hips, :3, 3] @ self._up) - self._floor
-        size = skin.surface.scale / template.skin.surface.scale
+        self.size = size = skin.surface.scale / template.skin.surface.scale
         is_standing = min(self._legs * size, ours) > 0.02 * skin.surface.scale
         self.stride = float(ours / self._legs if is_standing else size)
 
     def __call__(self, poses: np.ndarray) -> np.ndarray:
         """The template's `poses`, (frames, bones, 4, 4), on the character, with feet grounded."""
         theirs = placements(self._template.rig, poses)
-        ours = placements(self._fitted, poses_of(self._fitted, self.stance) @ self.scaled(poses))
+        ours = placements(self.fitted, poses_of(self.fitted, self.stance) @ self.scaled(poses))
         self._keep_together(theirs, ours)
         if self._feet:
             self._ground(theirs, ours)
-        result = poses_of(self._fitted, ours)
+        result = poses_of(self.fitted, ours)
         # Under a bone that is scaled to nothing, a placement no longer says what the pose was.
-        is_flat = np.abs(ours[:, self._fitted.parents, :3, :3]).max(axis=-2).min(axis=-1) < 1e-6
-        is_flat &= self._fitted.parents >= 0
-        result[is_flat] = (poses_of(self._fitted, self.stance) @ self.scaled(poses))[is_flat]
+        is_flat = np.abs(ours[:, self.fitted.parents, :3, :3]).max(axis=-2).min(axis=-1) < 1e-6
+        is_flat &= self.fitted.parents >= 0
+        result[is_flat] = (poses_of(self.fitted, self.stance) @ self.scaled(poses))[is_flat]
         return result
 
     def scaled(self, poses: np.ndarray) -> np.ndarray:
@@ -108,13 +110,32 @@ class Retargeting:
         for foot in self._feet:
             arms[template.hangs_on[:, np.r_[foot.bone, foot.leg][-1]]] = False
         np.fill_diagonal(arms, False)
-        theirs, ours = arms @ template.rig.lengths, arms @ self._fitted.lengths
+        theirs, ours = arms @ template.rig.lengths, arms @ self.fitted.lengths
         ratios = np.divide(ours, theirs, out=np.full(len(ours), self.stride), where=theirs > 0)
         # Within its reach a hand moves by the arm's length. Beyond it, it travels with the body.
         shifts = poses[..., :3, 3]
         within = np.minimum(2 * theirs / (geometry.length(shifts) + 1e-300), 1)
         scaled[..., :3, 3] *= (self.stride + within * (ratios - self.stride))[..., None]
         return scaled
+
+    @property
+    def legs(self) -> np.ndarray:
+        """The numbers of the bones that hold the feet on the floor, and of their ancestors."""
+        bones = [bone for foot in self._feet for bone in (foot.bone, *foot.leg)]
+        return np.flatnonzero(
+            self.fitted.lineage[[*bones, self._template.anatomy[0][0]]].any(axis=0)
+        )
+
+    def placed(self, matrix: np.ndarray) -> np.ndarray:
+        """An object's (4, 4) `matrix` that stands under the template, put under the character."""
+        template, placed = self._template, matrix.copy()
+        first = template.anatomy[0][0]
+        origin = self.fitted.heads[first]
+        origin = origin + self.stride * (matrix[:3, 3] - template.rig.heads[first]) @ self.turn
+        height = self.stride * (matrix[:3, 3] @ self._their_up - self._their_floor)
+        placed[:3, :3] = self.turn.T @ matrix[:3, :3]
+        placed[:3, 3] = origin + (self._floor + height - origin @ self._up) * self._up
+        return placed
 
     def _found_feet(self) -> list[_Foot]:
         template, (order, holders) = self._template, self._template.anatomy
@@ -135,7 +156,7 @@ class Retargeting:
         return found
 
     def _stance(self, turns: np.ndarray) -> np.ndarray:
-        template, fitted, (order, holders) = self._template, self._fitted, self._template.anatomy
+        template, fitted, (order, holders) = self._template, self.fitted, self._template.anatomy
         undone = turns.swapaxes(1, 2) @ self.turn
         # A foot that stands flat is left so, however its bones slope.
         for foot in self._feet:
@@ -159,14 +180,14 @@ class Retargeting:
 
     def _keep_together(self, theirs: np.ndarray, ours: np.ndarray) -> None:
         """A skinned bone that is not the child of what it hangs on stays with that all the same."""
-        template, fitted, (order, holders) = self._template, self._fitted, self._template.anatomy
+        template, fitted, (order, holders) = self._template, self.fitted, self._template.anatomy
         rig = template.rig
         for bone in order[1 : len(template.skinned)]:
             holder = holders[bone]
             if rig.lineage[bone, holder]:
                 continue
             due, our_due = (
-                applied(placed[:, holder] @ inverted(one.matrices[holder]), one.heads[bone])
+                applied(placed[:, holder] @ inverse_matrices(one.matrices[holder]), one.heads[bone])
                 for placed, one in ((theirs, rig), (ours, fitted))
             )
             goal = our_due + self.stride * (theirs[:, bone, :3, 3] - due) @ self.turn
@@ -176,14 +197,17 @@ class Retargeting:
         """Lowers the body until every planted foot can reach, and bends the other legs."""
         template, legs = self._template, self._legs + 1e-300
         due = _heights(template.rig, self._soles[0], theirs, self._their_up) - self._their_floor
-        now = _heights(self._fitted, self._soles[1], ours, self._up) - self._floor
+        now = _heights(self.fitted, self._soles[1], ours, self._up) - self._floor
         holds = np.clip((LIFTED - due / legs) / (LIFTED - PLANTED), 0, 1)
         lacks = np.where(np.isfinite(now), self.stride * due - now, 0)
         holds *= np.isfinite(now)
         shares = holds / (holds.max(axis=1, keepdims=True) + 1e-9)
-        rise = (lacks + (1 - shares) * self.stride * legs / 2).min(axis=1) * holds.max(axis=1)
+        rise = (lacks + (1 - shares) * self.stride * legs).min(axis=1) * holds.max(axis=1)
         ours[..., :3, 3][:, self._is_body] += rise[:, None, None] * self._up
-        for foot, lift in zip(self._feet, (holds * (lacks - rise[:, None])).T, strict=True):
+        # A foot in the air keeps the template's pose, unless it would scrape through the floor.
+        lifts = (1 - due / legs / PLANTED).clip(0, 1) * (lacks - rise[:, None])
+        lifts = np.maximum(lifts, self.stride * due.clip(max=0) - now - rise[:, None])
+        for foot, lift in zip(self._feet, lifts.T, strict=True):
             if len(foot.leg) > 1:
                 self._reach(ours, foot, ours[:, foot.bone, :3, 3] + lift[:, None] * self._up)
 
@@ -226,7 +250,7 @@ def _sole(skin: Skin, is_foot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _heights(rig: Rig, soles: list, placed: np.ndarray, up: np.ndarray) -> np.ndarray:
     """(frames, feet) the lowest point of each foot, or infinity if it has no skin."""
-    rows = np.einsum("i,fbij->fbj", up, (placed @ inverted(rig.matrices))[..., :3, :])
+    rows = np.einsum("i,fbij->fbj", up, (placed @ inverse_matrices(rig.matrices))[..., :3, :])
     lowest = []
     for points, weights in soles:
         bones, lifted = weights.any(axis=0), np.c_[points, np.ones(len(points))]

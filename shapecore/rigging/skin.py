@@ -127,9 +127,14 @@ class Patch:
 
 def segment_distances(points: np.ndarray, heads: np.ndarray, tails: np.ndarray) -> np.ndarray:
     """From points to segments, all (..., 3)."""
+    return geometry.length(segment_offsets(points, heads, tails))
+
+
+def segment_offsets(points: np.ndarray, heads: np.ndarray, tails: np.ndarray) -> np.ndarray:
+    """To points from the nearest places on segments, all (..., 3)."""
     offsets, spans = points - heads, tails - heads
     along = (geometry.dot(offsets, spans) / (geometry.dot(spans, spans) + 1e-300)).clip(0, 1)
-    return geometry.length(offsets - along[..., None] * spans)
+    return offsets - along[..., None] * spans
 
 
 def normalised(weights: Weights) -> Weights:

@@ -60,7 +60,15 @@ class Template:
     @cached_property
     def is_limb(self) -> np.ndarray:
         """(bones,) whether it is long and thin, so that its direction says how it is posed."""
-        return (self.rig.lengths > SLENDER * self.radii) & (self.radii > 0)
+        rig, bones, (heads, tails) = self.rig, self.skinned, self.ends[self.skinned].T
+        # Rigs cut a limb into twist bones, which count as one.
+        ways = geometry.unit(rig.tails - rig.heads)[bones]
+        goes_on = (tails[:, None] == heads) & (np.einsum("ik,jk->ij", ways, ways) > 1 - 1e-5)
+        goes_on &= self.anatomy[1][bones] >= 0
+        goes_on[self.anatomy[1][bones] < 0] = False
+        lengths = rig.lengths.copy()
+        lengths[bones] += (goes_on | goes_on.T) @ rig.lengths[bones]
+        return (lengths > SLENDER * self.radii) & (self.radii > 0)
 
     @cached_property
     def hinges(self) -> np.ndarray:

@@ -7,9 +7,11 @@ from scipy.spatial import KDTree
 
 from shapecore.rigging.mirror import TWIN_SKIN, Mirror
 from shapecore.rigging.rig import Rig
-from shapecore.rigging.skin import Skin, normalised, segment_distances
+from shapecore.rigging.skin import Skin, normalised, segment_distances, segment_offsets
 from shapecore.rigging.template import Template
 from shapecore.surface import geometry
+from shapecore.surface.mesh import Mesh
+from shapecore.surface.welding import weld
 from shapecore.transfer.weights import Weights
 
 # Weights are blurred over this share of the distance to their bones. More irons out more of the
@@ -34,15 +36,55 @@ def fitted_weights(
 ) -> Weights:
     """By point. `skin` has the carried weights, and `rig` the fitted bones.
 
-    `trust` is the match's at each point, and `usual` the template's `remoteness` there.
+    `trust` is the match's at each point, and `usual` how much further the template's
+    point is from its own bones than from the nearest.
     """
-    own, nearest = bone_distances(skin, rig, template.skinned)
+    own, nearest, bones = bone_distances(skin, rig, template.skinned)
     trust = trust / (1 + (own / nearest / usual / STRAY) ** 8) * (own > 0)
+    # Where the template has no weights, the nearest bone stands in.
+    skin = skin.with_weights(skin.weights + _one_each(bones, own == 0, rig))
     weights = skin.weights
     if mirror is not None:
         weights, trust = _evened(skin, trust, mirror)
-    stiffness = _stiffness(skin.with_weights(weights))
-    pull = (trust + 1e-6) * skin.surface.areas * (skin.surface.scale / (BLUR * nearest)) ** 2 + 1e-9
+    return _diffused(skin.with_weights(weights), trust / (BLUR * nearest) ** 2)
+
+
+def heat_weights(mesh: Mesh, rig: Rig, bones: np.ndarray) -> Weights:
+    """(vertices, all bones) for a skeleton with no skin yet, from the nearest of `bones`.
+
+    It is the bone heat of Baran and Popović (2007), where facing away stands in for being seen.
+    """
+    surface = weld(mesh)
+    skin = Skin(surface, Weights((len(surface.points), len(rig.names))))
+    _, nearest, bones = bone_distances(skin, rig, bones)
+    outward = segment_offsets(skin.points, rig.heads[bones], rig.tails[bones])
+    is_seen = geometry.dot(outward, surface.normals) > 0
+    skin = skin.with_weights(_one_each(bones, np.ones(len(bones)), rig))
+    return _diffused(skin, 2 * is_seen / nearest**2)[surface.point_of_vertex]
+
+
+def strongest(weights: Weights, limit: int) -> Weights:
+    """At most `limit` bones on a row, unless that is 0. A bone fades out, with no step."""
+    counts = weights.getnnz(axis=1)
+    if not 0 < limit < counts.max():
+        return weights
+    rows = np.repeat(np.arange(len(counts)), counts)
+    order = np.lexsort((-weights.data, rows))
+    ranks, values = np.arange(len(rows)) - weights.indptr[rows], weights.data[order]
+    values = values - (1 - 1e-9) * np.bincount(rows, values * (ranks == limit))[rows]
+    kept = values * (ranks < limit), weights.indices[order], weights.indptr
+    return normalised(Weights(kept, weights.shape))
+
+
+def _one_each(bones: np.ndarray, values: np.ndarray, rig: Rig) -> Weights:
+    return Weights((1.0 * values, bones, np.arange(len(bones) + 1)), (len(bones), len(rig.names)))
+
+
+def _diffused(skin: Skin, holds: np.ndarray) -> Weights:
+    """The weights, blurred at each point over a distance of about 1 / sqrt(`holds`)."""
+    weights = skin.weights
+    stiffness = _stiffness(skin)
+    pull = (holds * skin.surface.scale**2 + 1e-3) * skin.surface.areas + 1e-9
     solver = splu(
         (stiffness + scipy.sparse.diags(pull)).tocsc(),
         permc_spec="MMD_AT_PLUS_A",
@@ -56,8 +98,8 @@ def fitted_weights(
     return normalised(Weights((smooth.data, bones[smooth.indices], smooth.indptr), weights.shape))
 
 
-def bone_distances(skin: Skin, rig: Rig, bones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each point: how far the nearest of its strong bones is, and the nearest of `bones`."""
+def bone_distances(skin: Skin, rig: Rig, bones: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each point: how far its own bones are, how far the nearest of `bones` is, and which."""
     points, _, values = skin.entries
     floor = 1e-3 * skin.surface.scale
     apart = skin.distances(rig.heads, rig.tails) + floor
@@ -66,7 +108,7 @@ def bone_distances(skin: Skin, rig: Rig, bones: np.ndarray) -> tuple[np.ndarray,
     beads = (rig.heads[bones] + along * (rig.tails - rig.heads)[bones]).reshape(-1, 3)
     near = bones[KDTree(beads).query(skin.points)[1] % len(bones)]
     nearest = segment_distances(skin.points, rig.heads[near], rig.tails[near]) + floor
-    return np.where(own > 0, (own + 1e-300) ** -0.5, 0), nearest
+    return np.where(own > 0, (own + 1e-300) ** -0.5, 0), nearest, near
 
 
 def _evened(skin: Skin, trust: np.ndarray, mirror: Mirror) -> tuple[Weights, np.ndarray]:

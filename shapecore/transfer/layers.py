@@ -57,6 +57,7 @@ class Order:
     bind_to: np.ndarray | None = None  # (source groups, 4, 4) what each bone now does to a point
     beneath: Mesh | None = None  # what `source` lies on, if `found.source` is a remeshed copy
     far_side: Correspondence | None = None  # the same target, matched as its mirror image is
+    bend: bool = False  # binding may move the target onto the source, and into its rest pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ def _deliver(order: Order, progress: Progress) -> Delivery:
         progress(0.5, "Finding the rest pose")
         skin = skin_matrices(weights[:, order.bones], order.bind_to[order.bones])
         resting, posed = found.in_pose(source.rest, rest), found.in_pose(target=rest)
-        rest, placement = resting_target(resting, posed, skin)
+        rest, placement = resting_target(resting, posed, skin, order.bend)
         if own_offsets:
             same = np.arange(len(rest))
             itself = Correspondence.from_vertices(resting.target, moved(found.target, rest), same)

@@ -376,7 +376,7 @@ def test_characters_of_several_objects(addon, add_object, source):
 
 def test_a_bound_target_does_not_become_part_of_the_source(target, result):
     for _ in range(2):
-        transfer("Rig", bind=True)
+        transfer("Rig", bind=True, bend=True)
     assert result()["transfers"][0]["reused"]
 
 
@@ -395,7 +395,7 @@ def test_a_bound_target_animates_like_the_source(source, target, result):
     )
     pose(source.parent, 0.4)
     for _ in range(2):
-        transfer(bind=True)
+        transfer(bind=True, bend=True)
     assert result()["transfers"][0]["reused"]
     assert [modifier.object for modifier in target.modifiers] == [target.parent] == [source.parent]
     assert follows_the_source(source, target) < 0.05
@@ -405,7 +405,9 @@ def test_a_bound_target_animates_like_the_source(source, target, result):
     np.testing.assert_allclose(seen(target) - before, TARGET.vertices * [0, 0.2, 0], atol=0.02)
 
 
-def test_a_target_in_the_rigs_present_pose_is_not_deformed_twice(addon, add_object, source):
+@pytest.mark.parametrize("volume", [False, True])
+def test_a_target_in_the_rigs_present_pose_is_not_deformed_twice(addon, add_object, source, volume):
+    source.modifiers[0].use_deform_preserve_volume = volume
     pose(source.parent, 0.6)
     found = true_match(SOURCE, TARGET)
     target = add_object("Target", posed(TARGET, found.transfer(seen(source))))

@@ -54,7 +54,8 @@ def test_other_connectivity_has_no_order_to_restore():
 
 
 @pytest.mark.parametrize("is_posed", [False, True])
-def test_a_target_in_either_of_the_rigs_poses_keeps_its_shape_exactly(is_posed):
+@pytest.mark.parametrize("bend", [False, True])
+def test_a_target_in_either_of_the_rigs_poses_keeps_its_shape_exactly(is_posed, bend):
     bones = np.tile(np.eye(4), (3, 1, 1))
     bones[:, :3, :3] = Rotation.from_rotvec(np.outer([0, 0.5, 1], [1, 0, 0])).as_matrix()
 
@@ -68,7 +69,7 @@ def test_a_target_in_either_of_the_rigs_poses_keeps_its_shape_exactly(is_posed):
     resting = true_match(source, target)
     resting = resting.in_pose(target=animated(target.vertices)) if is_posed else resting
     now = resting.in_pose(source=animated(source.vertices))
-    rest, _ = resting_target(resting, now, skin(target.vertices))
+    rest, _ = resting_target(resting, now, skin(target.vertices), bend)
     np.testing.assert_allclose(rest, target.vertices, atol=1e-5)
 
 

@@ -52,6 +52,30 @@ def add_shape_key(context: Context, part: Part, goal: np.ndarray, name: str) -> 
     return key
 
 
+def restore_look(context: Context, part: Part) -> None:
+    """Moves the rest shape of a newly bound object until, posed, it looks as `part` did.
+
+    Undoing the pose by the carried weights misses Preserve Volume, B-bones and weights it kept.
+    """
+    member, vertices = part.object, part.origins.vertex_of_base
+    to_world = own_skin(context, member) @ part.matrix
+    to_world[:, :3, 3] = 0
+    to_world /= (size := np.abs(part.matrix[:3, :3]).max())
+    for _ in range(2 * FITTING_ROUNDS):
+        with evaluated(context, member) as result:
+            seen = transformed(read_positions(result.data), part.matrix)
+        if seen.shape != part.mesh.vertices.shape or np.allclose(
+            seen, part.mesh.vertices, 0, 1e-5 * np.ptp(seen, axis=0).max()
+        ):
+            return
+        basis = keys.read_basis(member)
+        misses = unskinned((part.mesh.vertices - seen)[vertices] / size, to_world)
+        shift = pinned(member, basis, basis + misses) - basis
+        for key in member.data.shape_keys.key_blocks if member.data.shape_keys else ():
+            keys.write_key(key, keys.read_key(key) + shift)
+        keys.write_positions(member.data, basis + shift)
+
+
 def add_object(
     context: Context, part: Part, goal: np.ndarray, matrix: np.ndarray, name: str
 ) -> Object:

@@ -1,5 +1,6 @@
 """Armatures: which one moves an object, how, and binding an object to one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,8 @@ from shapecore import TransferError
 from shapecore.addon_api import skin_matrices
 
 from ..choice import BOUND
-from ..shapes import Shape
-from ..storage import store
+from ..shapes import Part, Shape
+from ..storage import forget, store
 from .groups import read_weights
 
 
@@ -85,14 +86,70 @@ def read_binding(context: Context, source: Shape, groups: list[str]) -> Binding:
     rig = next(filter(None, map(rig_of, members)), None)
     if rig is None:
         raise TransferError(f"'{source.name}' has no armature. Turn off Bind to Armature.")
+    return Binding(rig, bone_motions(context, rig, groups), preserves_volume(members))
+
+
+def preserves_volume(members: list[Any]) -> bool:
     skins = (one for member in members for one in member.modifiers if one.type == "ARMATURE")
-    preserves_volume = any(skin.use_deform_preserve_volume for skin in skins)
-    return Binding(rig, bone_motions(context, rig, groups), preserves_volume)
+    return any(skin.use_deform_preserve_volume for skin in skins)
 
 
 def bind(member: Any, binding: Binding, matrix: np.ndarray) -> None:
-    """Makes the rig the object's one armature and its parent, and gives it that world `matrix`."""
-    rig = binding.rig
+    """Makes the source's rig the object's one armature, and gives it that world `matrix`."""
+    _skin(member, binding.rig, binding.preserves_volume)
+    is_moved = not np.allclose(matrix, member.matrix_world, atol=1e-6 * np.abs(matrix).max())
+    # One that a parent of its own carries about stays with that.
+    is_carried = any(map(_is_animated, _ancestors(member))) and not is_moved
+    if binding.rig not in member.children_recursive and not is_carried:
+        _parent(member, binding.rig, matrix)
+        store(member, BOUND, {})
+    elif is_moved:
+        member.matrix_world = Matrix(matrix.tolist())
+
+
+def adopt(context: Context, rig: Any, parts: Sequence[Part], preserves_volume: bool) -> None:
+    """Makes a new rig the one armature of a character. All its objects stay where they are.
+
+    The rig becomes their parent. Where an object's own keys move the character, the rig follows it.
+    """
+    members = {part.object: part.matrix for part in parts}
+    tops = [one for one in members if members.keys().isdisjoint(_ancestors(one))]
+    above = next((one for one in _ancestors(tops[0]) if one.type != "ARMATURE"), None)
+    if _is_animated(tops[0]) and not rig_of(tops[0]):
+        above = tops.pop(0)
+    if above:
+        _parent(rig, above, np.array(rig.matrix_world))
+    for member in members:
+        _skin(member, rig, preserves_volume)
+        forget(member, BOUND)
+    for member in tops:
+        _parent(member, rig, members[member])
+    context.view_layer.update()
+
+
+def _ancestors(member: Any) -> list[Any]:
+    return [member.parent, *_ancestors(member.parent)] if member.parent else []
+
+
+def _is_animated(member: Any) -> bool:
+    animation = member.animation_data
+    has_keys = animation and (animation.action or animation.nla_tracks or animation.drivers)
+    return member.type != "ARMATURE" and bool(has_keys or member.constraints)
+
+
+def _parent(member: Any, parent: Any, matrix: np.ndarray) -> None:
+    """The parent's inverse takes up the change, so the object's own keys stay right."""
+    change = Matrix(matrix.tolist()) @ member.matrix_world.inverted_safe()
+    above = member.matrix_world @ member.matrix_basis.inverted_safe()
+    if member.constraints:
+        above = (
+            member.parent.matrix_world @ member.matrix_parent_inverse if member.parent else Matrix()
+        )
+    member.parent, member.parent_type = parent, "OBJECT"
+    member.matrix_parent_inverse = parent.matrix_world.inverted_safe() @ change @ above
+
+
+def _skin(member: Any, rig: Any, preserves_volume: bool) -> None:
     modifiers = member.modifiers
     skins = [one for one in modifiers if one.type == "ARMATURE"]
     for extra in skins[1:]:
@@ -105,9 +162,4 @@ def bind(member: Any, binding: Binding, matrix: np.ndarray) -> None:
             place for place, one in enumerate(modifiers) if one.type in ("MIRROR", "MULTIRES")
         ]
         modifiers.move(modifiers.find(skin.name), max(mirrors, default=-1) + 1)
-        skin.use_deform_preserve_volume = binding.preserves_volume
-    if rig not in member.children_recursive:
-        member.parent, member.parent_type = rig, "OBJECT"
-        member.matrix_parent_inverse = rig.matrix_world.inverted_safe()
-        store(member, BOUND, {})
-    member.matrix_world = Matrix(matrix.tolist())
+        skin.use_deform_preserve_volume = preserves_volume
