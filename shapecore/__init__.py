@@ -12,6 +12,7 @@ _MODULES = {
     "deformation_from": "registration.from_map",
     "register": "registration.icp",
     "DescriptorModel": "landmarks.model",
+    "FacePoint": "maps.face_points",
     "FileError": "errors",
     "Index": "retrieval.index",
     "LandmarkError": "errors",
@@ -44,6 +45,7 @@ __all__ = [
     "Correspondence",
     "Deformation",
     "DescriptorModel",
+    "FacePoint",
     "FileError",
     "Index",
     "LandmarkError",
@@ -88,6 +90,7 @@ if TYPE_CHECKING:
     from shapecore.landmarks.model import DescriptorModel
     from shapecore.landmarks.training import train_descriptors
     from shapecore.maps.correspondence import Correspondence
+    from shapecore.maps.face_points import FacePoint
     from shapecore.matching.match import match
     from shapecore.registration import Deformation, deformation_from, register
     from shapecore.retrieval.index import Index, build_index

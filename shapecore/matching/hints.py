@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapecore.errors import LandmarkError
+from shapecore.maps.face_points import (
+    FacePoint,
+    Landmark,
+    located,
+    nearest_vertex,
+)
 from shapecore.matching.pair import Pair
 from shapecore.spectral.prepared import PreparedMesh
+from shapecore.surface.mesh import Mesh
+from shapecore.surface.points import SurfacePoints
 
-LandmarkPairs = ArrayLike | Mapping[str, tuple[int, int]]
+LandmarkPairs = ArrayLike | Sequence[Sequence[Landmark]] | Mapping[str, tuple[Landmark, Landmark]]
 
 MOST_LANDMARKS = 5000
 # Two landmarks clash if this much further apart, at unit area, than a multiple of their twins.
@@ -41,58 +50,80 @@ class Describer(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Pins:
-    """Named pairs of vertices."""
+    """Named pairs of landmarks."""
 
     names: list[str]
-    pairs: np.ndarray  # (p, 2)
+    pairs: np.ndarray  # (p, 2) the vertices nearest to them
+    source: SurfacePoints
+    target: SurfacePoints
 
     def __len__(self) -> int:
         return len(self.pairs)
-
-
-NO_PINS = Pins([], np.empty((0, 2), np.intp))
 
 
 def checked_landmarks(
     given: LandmarkPairs | None, source: PreparedMesh, target: PreparedMesh
 ) -> Pins:
     """`given` without repeats, if every vertex exists and none is sent to two places."""
-    rows = list(given.values()) if isinstance(given, Mapping) else () if given is None else given
-    expected = "Landmarks must be rows of two whole numbers: a source vertex and a target vertex."
-    try:
-        pairs = np.asarray(rows)
-    except ValueError as problem:
-        raise LandmarkError(expected) from problem
-    if not pairs.size:
-        return NO_PINS
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iuf":
-        raise LandmarkError(expected)
-    if not np.isfinite(pairs).all() or (pairs % 1).any():
-        raise LandmarkError(expected)
-    if len(pairs) > MOST_LANDMARKS:
-        raise LandmarkError(f"There are more than {MOST_LANDMARKS:,} landmarks. Give fewer.")
-    numbered = [f"{row} ({here:.0f}, {there:.0f})" for row, (here, there) in enumerate(pairs)]
+    rows = _rows(list(given.values()) if isinstance(given, Mapping) else given)
+    pairs = [[nearest_vertex(one) for one in row] for row in rows]
+    numbered = [f"{row} ({here}, {there})" for row, (here, there) in enumerate(pairs)]
     names = [f"'{name}'" for name in given] if isinstance(given, Mapping) else numbered
-    for side, ready, vertices in zip(("source", "target"), (source, target), pairs.T, strict=True):
-        count = len(ready.mesh.vertices)
-        for row in np.flatnonzero((vertices < 0) | (vertices >= count))[:1]:
+    for name, (here, there) in zip(names, rows, strict=True):
+        require_on(source.mesh, here, f"Landmark {name}", "the source")
+        require_on(target.mesh, there, f"Landmark {name}", "the target")
+
+    def place(ready: PreparedMesh, one: Landmark) -> object:
+        return one if isinstance(one, FacePoint) else ready.welded.point_of_vertex[one]
+
+    earlier: dict[object, tuple[str, object]] = {}
+    kept: dict[Landmark, int] = {}
+    for row, (here, there) in enumerate(rows):
+        other, goal = earlier.setdefault(place(target, there), (names[row], place(source, here)))
+        if goal != place(source, here):
             raise LandmarkError(
-                f"Landmark {names[row]} is on vertex {vertices[row]:.0f} of the {side}, whose "
-                f"vertices are 0 to {count - 1}. Place it again."
+                f"Landmarks {other} and {names[row]} are on one vertex of the "
+                "target but on two of the source. Move or remove one."
             )
-    pairs = pairs.astype(np.intp)
-    here, there = (
-        source.welded.point_of_vertex[pairs[:, 0]],
-        target.welded.point_of_vertex[pairs[:, 1]],
+        kept.setdefault(there, row)
+    return Pins(
+        [names[row] for row in kept.values()],
+        np.array([pairs[row] for row in kept.values()], np.intp).reshape(-1, 2),
+        located(source, [rows[row][0] for row in kept.values()]),
+        located(target, kept),
     )
-    _, first, same = np.unique(there, return_index=True, return_inverse=True)
-    for row in np.flatnonzero(here != here[first[same]])[:1]:
-        raise LandmarkError(
-            f"Landmarks {names[first[same[row]]]} and {names[row]} are on one vertex of the "
-            "target but on two of the source. Move or remove one."
-        )
-    kept = np.sort(np.unique(pairs[:, 1], return_index=True)[1])
-    return Pins([names[row] for row in kept], pairs[kept])
+
+
+def require_on(mesh: Mesh, landmark: Landmark, name: str, mesh_name: str) -> None:
+    """Raises LandmarkError unless the mesh has the landmark's vertices."""
+    count = len(mesh.vertices)
+    for vertex in landmark.vertices if isinstance(landmark, FacePoint) else [landmark]:
+        if not isinstance(vertex, int | np.integer) or not 0 <= vertex < count:
+            raise LandmarkError(
+                f"{name} is on vertex {vertex} of {mesh_name}, whose vertices are 0 to "
+                f"{count - 1}. Place it again."
+            )
+
+
+def _rows(given: Any) -> list[list[Landmark]]:
+    expected = LandmarkError(
+        "Landmarks must be rows of two whole numbers, a source vertex and a target vertex. "
+        "Either may be a FacePoint instead."
+    )
+    try:
+        rows = np.asarray(() if given is None else given, object)
+    except ValueError as problem:
+        raise expected from problem
+    if not rows.size:
+        return []
+    if len(np.atleast_1d(rows)) > MOST_LANDMARKS:
+        raise LandmarkError(f"There are more than {MOST_LANDMARKS:,} landmarks. Give fewer.")
+    if rows.shape[1:] != (2,) or not all(
+        isinstance(one, FacePoint) or (isinstance(one, Real) and float(one).is_integer())
+        for one in rows.flat
+    ):
+        raise expected
+    return [[one if isinstance(one, FacePoint) else int(one) for one in row] for row in rows]
 
 
 def require_agreement(names: list[str], pair: Pair) -> None:

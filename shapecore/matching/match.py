@@ -16,6 +16,7 @@ from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
+from shapecore.surface.points import SurfacePoints
 from shapecore.threads import one_blas_thread, side_by_side
 
 # An exact or overlapping match stands if it misses no landmark by more, at unit area.
@@ -36,7 +37,8 @@ def match(
     """For each vertex of `target`, its point on `source`, whatever their poses and topologies.
 
     `landmarks` are rows of (source vertex, target vertex), or a dict of such pairs by name, and
-    are met exactly. `model` comes from `train_descriptors`. `rig`, the source's, tells where it can
+    are met exactly. A FacePoint may stand for either vertex.
+    `model` comes from `train_descriptors`. `rig`, the source's, tells where it can
     bend. `start` is an earlier match of the source to this target, or to one that lies nearly as it
     does; if it still fits, it saves the search. `mirrored` swaps left and right.
 
@@ -85,35 +87,36 @@ def _mirror_image(ready: PreparedMesh) -> PreparedMesh:
 
 
 def _meets(found: Correspondence, problem: Problem) -> bool:
-    here, there = problem.pins.pairs.T
-    vertices = found.source.vertices
-    corners = vertices[found.source.triangles[found.faces[there]]]
-    misses = np.einsum("ij,ijk->ik", found.barycentric[there], corners) - vertices[here]
+    source, pins = found.source, problem.pins
+    corners = found.target.triangles[pins.target.triangles].ravel()
+    points = SurfacePoints(found.faces, found.barycentric)[corners]
+    reached = points.read(source.triangles, source.vertices).reshape(-1, 3, 3)
+    misses = np.einsum("ij,ijk->ik", pins.target.barycentric, reached)
+    misses -= pins.source.read(source.triangles, source.vertices)
     return bool((geometry.length(misses) <= LANDMARK_SLACK * problem.source.welded.scale).all())
 
 
 def _honouring(found: Correspondence, problem: Problem) -> Correspondence:
-    """`found`, with each landmark's target vertex exactly on its source vertex."""
-    landmarks = problem.pins
-    if not len(landmarks):
+    """`found`, with each target vertex that has a landmark exactly on the source's."""
+    pins = problem.pins
+    on_vertices = np.flatnonzero(pins.target.barycentric.max(axis=1) == 1)
+    if not len(on_vertices):
         return found
-    here, there = landmarks.pairs.T
+    there, points = pins.pairs[on_vertices, 1], problem.target.welded.point_of_vertex
     # Vertices that a seam has split go together.
-    points = problem.target.welded.point_of_vertex
     wanted = np.full(len(problem.target.welded.points), -1)
-    wanted[points[there]] = here
+    wanted[points[there]] = on_vertices
     wanted = wanted[points]
-    wanted[there] = here
-    corners = found.source.triangles[found.faces, found.barycentric.argmax(axis=1)]
+    wanted[there] = on_vertices
+    rows = np.flatnonzero(wanted >= 0)
+    matched = SurfacePoints(found.faces, found.barycentric).copy()
+    now, goals = matched[rows], pins.source[wanted[rows]]
+    has, needs = (one.nearest(found.source.triangles) for one in (now, goals))
     welded = problem.source.welded.point_of_vertex
-    is_met = (welded[corners] == welded[wanted]) & (found.barycentric.max(axis=1) == 1)
-    is_met[there] &= corners[there] == here
-    rows = np.flatnonzero((wanted >= 0) & ~is_met)
-    pinned = Correspondence.from_vertices(found.source, found.target, wanted[rows])
-    faces, barycentric, confidence = (
-        found.faces.copy(),
-        found.barycentric.copy(),
-        found.confidence.copy(),
+    is_met = np.where(np.isin(rows, there), has == needs, welded[has] == welded[needs])
+    is_met &= (now.barycentric.max(axis=1) == 1) & (goals.barycentric.max(axis=1) == 1)
+    confidence = found.confidence.copy()
+    matched[rows[~is_met]], confidence[rows[~is_met]] = goals[~is_met], 1
+    return replace(
+        found, faces=matched.triangles, barycentric=matched.barycentric, confidence=confidence
     )
-    faces[rows], barycentric[rows], confidence[rows] = pinned.faces, pinned.barycentric, 1
-    return replace(found, faces=faces, barycentric=barycentric, confidence=confidence)

@@ -51,10 +51,12 @@ def _sides(fit: Fit, source: Surface) -> tuple[Side, Side]:
     return (moving, fixed) if fit.pair.moving.surface is source else (fixed, moving)
 
 
-def placed(fit: Fit, source_surface: Surface, pins: np.ndarray) -> SurfacePoints:
+def placed(
+    fit: Fit, source_surface: Surface, pins: tuple[SurfacePoints, SurfacePoints]
+) -> SurfacePoints:
     """For each welded point of the target, its place on the source's fine triangles.
 
-    `pins` are rows of a fine point of the source and one of the target, which are to meet.
+    `pins` are points on the fine triangles of the source and of the target, which are to meet.
     """
     source, target = _sides(fit, source_surface)
     fine, count = target.surface.fine, len(target.surface.fine.welded.points)
@@ -65,11 +67,9 @@ def placed(fit: Fit, source_surface: Surface, pins: np.ndarray) -> SurfacePoints
     queries = np.c_[
         target.points + target.level.prolong(target.level.blurred(gaps, 1), fine), target.traits
     ]
-    if len(pins):
-        here, there = pins.T
-        queries += _corrections(
-            target, there, np.c_[source.points[here], source.traits[here]] - queries[there]
-        )
+    if len(pins[0].triangles):
+        goals = pins[0].read(source.surface.fine.triangles, np.c_[source.points, source.traits])
+        queries += _corrections(target, pins[1], goals - pins[1].read(fine.triangles, queries))
     onto = source.surface.fine
     walker = Walker(source.points.astype(np.float32), onto.triangles)
     step = -(-len(onto) // MOST_STARTS)
@@ -94,10 +94,10 @@ def placed(fit: Fit, source_surface: Surface, pins: np.ndarray) -> SurfacePoints
     return points
 
 
-def _corrections(target: Side, pinned: np.ndarray, misses: np.ndarray) -> np.ndarray:
-    """Smooth changes to the target's fine points, which are `misses` at the `pinned` ones."""
+def _corrections(target: Side, pinned: SurfacePoints, misses: np.ndarray) -> np.ndarray:
+    """Smooth changes to the target's fine points, which are `misses` at the `pinned` points."""
     level, fine = target.level, target.surface.fine
-    cells = level.cells_of(fine)[pinned]
+    cells = level.cells_of(fine)[pinned.nearest(fine.triangles)]
     radii = np.maximum(CORRECTION_REACH * geometry.length(misses), 2 * level.widths[cells])
     apart = geodesics.distances(level.graph, cells, radii.max())
     bumps = (np.maximum(1 - (apart / radii[:, None]) ** 2, 0) ** 3).T

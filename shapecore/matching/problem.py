@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from shapecore.errors import TransferError
 from shapecore.linear import nearest_rows
 from shapecore.maps.correspondence import Correspondence
+from shapecore.maps.face_points import on_fine_surface
 from shapecore.matching import finishing, fits, placing, verdict
 from shapecore.matching.gromov_wasserstein import PointMaps
 from shapecore.matching.hints import Describer, Pins, Skeleton, require_agreement
@@ -17,6 +18,7 @@ from shapecore.matching.score import Fit
 from shapecore.matching.shape import Shape
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface.motions import composed, inverted, moved
+from shapecore.surface.points import SurfacePoints
 
 # Fused limbs shorten paths, and cannot be pulled apart. So the target is the one to move if its
 # paths are longer by this factor.
@@ -44,13 +46,11 @@ class Problem:
     def pair(self) -> Pair:
         """What the search starts from. Raises LandmarkError if the landmarks contradict."""
         source, target = self.shapes
-        here, there = self.pins.pairs.T
-        pair = Pair(
-            source,
-            target,
-            np.c_[source.surface.detail_of_vertex[here], target.surface.detail_of_vertex[there]],
-            self._descriptors(),
-        )
+        cells = [
+            surface.detail.cells_of(surface.fine)[points.nearest(surface.fine.triangles)]
+            for surface, points in zip((source.surface, target.surface), self._pinned, strict=True)
+        ]
+        pair = Pair(source, target, np.stack(cells, axis=1), self._descriptors())
         here, there = (
             np.average(one.medium.eccentricity, weights=one.medium.weights) for one in self.shapes
         )
@@ -58,6 +58,14 @@ class Problem:
             pair = pair.swapped()
         require_agreement(self.pins.names, pair)
         return pair
+
+    @cached_property
+    def _pinned(self) -> tuple[SurfacePoints, SurfacePoints]:
+        """The landmarks on the source's fine surface, and on the target's."""
+        return (
+            on_fine_surface(self.source.detailed.fine, self.source.mesh, self.pins.source),
+            on_fine_surface(self.target.detailed.fine, self.target.mesh, self.pins.target),
+        )
 
     def _descriptors(self) -> tuple[np.ndarray, np.ndarray] | None:
         model, meshes = self.model, (self.source, self.target)
@@ -100,11 +108,8 @@ class Problem:
         """The dense match that one of the `finalists` gives, with its verdict."""
         source, target = (shape.surface for shape in self.shapes)
         finished = finishing.finished(fit)
-        here, there = self.pins.pairs.T
-        pins = np.c_[
-            source.fine.welded.point_of_vertex[here], target.fine.welded.point_of_vertex[there]
-        ]
-        points = source.fine.on_mesh(self.source.mesh, placing.placed(finished, source, pins))
+        points = placing.placed(finished, source, self._pinned)
+        points = source.fine.on_mesh(self.source.mesh, points)
         points = points[target.fine.welded.point_of_vertex]
         evidence = verdict.evidence_of(fit, finished, finalists, target, unguided)
         judged = verdict.judged(evidence, target, self.pins)

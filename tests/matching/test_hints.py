@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from matching.cases import cut, errors, matched, near, pairs, sample, scrambled
 from scipy.spatial import KDTree
+from surface.solids import sheet
 
-from shapecore import match, prepare, train_descriptors
+from shapecore import FacePoint, Mesh, match, prepare, train_descriptors
 from shapecore.errors import LandmarkError
 from shapecore.surface import geometry
 
@@ -39,6 +40,30 @@ def test_a_landmark_that_is_off_takes_its_neighbours_along():
     assert geometry.length(shifts[vertex]) > 2 * step
     spokes = geometry.length(target.rest_positions[neighbours] - target.rest_positions[vertex])
     assert (geometry.length(shifts[neighbours] - shifts[vertex]) < spokes).all()
+
+
+def test_a_landmark_on_a_face_is_not_rounded_to_a_vertex():
+    coarse = Mesh([[0, 0, 0], [3, 0, 0], [3, 2, 0], [0, 1, 0]], [[0, 1, 2, 3]])
+    grid = sheet(12)
+    x, y = (grid.vertices[:, :2] / np.ptp(grid.vertices[:, :2], axis=0)).T
+    fine = Mesh(np.c_[3 * x, y * (1 + x), 0.2 * x**2], grid.faces)
+    vertex = int(np.hypot(x - 0.5, y - 0.5).argmin())
+    # Either way of cutting the quad names the same place.
+    for corners, shares in (((0, 1, 2), (0.45, 0.15, 0.4)), ((1, 2, 3), (0.2, 0.35, 0.45))):
+        point, place = FacePoint(corners, shares), shares @ coarse.vertices[list(corners)]
+        found = match(coarse, fine, [(point, vertex)])
+        np.testing.assert_allclose(found.transfer(coarse.vertices)[vertex], place, atol=1e-9)
+
+
+def test_a_landmark_between_the_targets_vertices_is_met_there():
+    source, target = sample("person_rest"), sample("person_walk")
+    triangles = target.mesh.triangles
+    corners = triangles[(triangles == target.landmarks["belly"]).any(axis=1).argmax()]
+    place = target.rest_positions[corners].mean(axis=0) + np.array([0, 0, 0.04])
+    wanted = int(KDTree(source.rest_positions).query(place)[1])
+    found = match(source.mesh, target.mesh, {"navel": (wanted, FacePoint(corners, [1 / 3] * 3))})
+    reached = found.transfer(source.rest_positions)[corners].mean(axis=0)
+    assert np.linalg.norm(reached - source.rest_positions[wanted]) < 0.04 / 4
 
 
 def test_five_landmarks_match_another_species():
@@ -93,6 +118,7 @@ def test_a_model_of_another_character_is_left_out():
     "given, words",
     [
         ([(0, 10**6)], "vertex 1000000 of the target"),
+        ([(FacePoint([0, 1, 10**6], [1, 0, 0]), 0)], "vertex 1000000 of the source"),
         ([(-1, 0)], "vertex -1 of the source"),
         ([(0.5, 1)], "whole numbers"),
         ([1, 2, 3], "whole numbers"),
