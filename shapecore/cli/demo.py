@@ -24,15 +24,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="instead, write all the samples and their landmarks there, to try other commands on",
     )
+    parser.add_argument(
+        "--extras",
+        type=Path,
+        metavar="FOLDER",
+        help="instead, write the rigged person and cat, the clothes and the heads there",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from shapecore.samples.export import export_samples
+    from shapecore.samples.export import export_extras, export_samples
 
     if arguments.samples:
         export_samples(arguments.samples)
         print(f"The samples and landmarks.csv are in {arguments.samples.absolute()}")
-    else:
+    if arguments.extras:
+        export_extras(arguments.extras)
+        print(f"The rigged samples, clothes and heads are in {arguments.extras.absolute()}")
+    if not (arguments.samples or arguments.extras):
         _match_samples((arguments.source, arguments.target), arguments.output.absolute())
 
 

@@ -9,13 +9,17 @@ from typing import TYPE_CHECKING, Any
 from shapecore.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
-    from shapecore import Correspondence, Mesh
+    from shapecore import Correspondence, Mesh, Rig
 
 
-def add_pair_arguments(parser: argparse.ArgumentParser) -> None:
+def add_pair_arguments(
+    parser: argparse.ArgumentParser,
+    source: str = "an OBJ, PLY, OFF, STL, GLB or glTF file",
+    target: str = "the same character in any pose and topology",
+) -> None:
     """The two meshes, and the options that guide their match."""
-    parser.add_argument("source", type=Path, help="an OBJ, PLY, OFF, STL, GLB or glTF file")
-    parser.add_argument("target", type=Path, help="the same character in any pose and topology")
+    parser.add_argument("source", type=Path, help=source)
+    parser.add_argument("target", type=Path, help=target)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     guiding = parser.add_argument_group("guiding the match")
     guiding.add_argument(
@@ -36,7 +40,9 @@ def pair_inputs(arguments: argparse.Namespace) -> list[Path | None]:
     return [arguments.source, arguments.target, arguments.landmarks, arguments.model]
 
 
-def match_pair(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> Correspondence:
+def match_pair(
+    arguments: argparse.Namespace, source: Mesh, target: Mesh, rig: Rig | None = None
+) -> Correspondence:
     """The match that those arguments ask for."""
     import shapecore
     from shapecore.files.error_context import naming_the_faulty
@@ -50,7 +56,13 @@ def match_pair(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> Cor
     named = (arguments.source, source), (arguments.target, target)
     with naming_the_faulty(named), progress_bar() as progress:
         best = shapecore.match(
-            source, target, landmarks, model, mirrored=arguments.mirrored, progress=progress
+            source,
+            target,
+            landmarks,
+            model,
+            rig=rig,
+            mirrored=arguments.mirrored,
+            progress=progress,
         )
     if not arguments.candidate:
         return best

@@ -5,24 +5,29 @@ import scipy.sparse
 from scipy.spatial import KDTree
 
 from shapecore.rigging.rig import Rig
-from shapecore.rigging.skin import Skin
+from shapecore.rigging.skin import Skin, segment_distances
 from shapecore.surface import geometry
 from shapecore.surface.orientation import SOLID_VOLUME
 from shapecore.transfer.weights import Weights
 
 # A part surrounds a bone if it fills this share of the view from the bone's middle.
 SURROUNDING = 0.45
+# What is worn on a bone lies within this many times the template's flesh.
+NEAR = 3.0
 # A sheet is rigid if one bone has this share of it already. Otherwise it is cloth or hair.
 DOMINANT = 0.9
 # At unit area: a part with a smaller radius is a button, and goes with the skin under it.
 BUTTON = 0.012
 # At unit area: what is this near to a part's closest neighbour also holds it.
 CONTACT = 0.01
+# A part follows the outermost bone that, with those beyond it, has this share of what holds it.
+HOLDING = 0.7
 
 
-def with_rigid_parts(skin: Skin, rig: Rig, is_own: np.ndarray) -> Weights:
+def with_rigid_parts(skin: Skin, rig: Rig, radii: np.ndarray, is_own: np.ndarray) -> Weights:
     """The skin's weights, with one set for all points of each rigid part.
 
+    `radii` say how thick each bone's flesh is, at unit area.
     `is_own` marks the points that were matched to a small loose part of the template, as an
     eyeball is. Such a part keeps its bone, and any other takes the bone of what holds it.
     """
@@ -40,7 +45,7 @@ def with_rigid_parts(skin: Skin, rig: Rig, is_own: np.ndarray) -> Weights:
     openings = geometry.length(geometry.sum_by(parts[first], surface.area_vectors, count))
     is_solid = (np.abs(volumes) / 3 > SOLID_VOLUME * totals**1.5) & (openings < 0.25 * totals)
     is_dominated = means.max(axis=1).toarray().ravel() > DOMINANT
-    inner = _surrounded_bones(skin, rig, means, np.flatnonzero(~is_button & (totals > 1e-3)))
+    inner = _surrounded_bones(skin, rig, radii, means, np.flatnonzero(~is_button & (totals > 1e-3)))
     is_rigid = is_button | is_solid | is_dominated
     is_rigid[[part for part, bones in inner.items() if len(bones) > 1]] = False
     is_rigid[totals.argmax()] &= len(inner.get(int(totals.argmax()), ())) == 1
@@ -60,7 +65,7 @@ def with_rigid_parts(skin: Skin, rig: Rig, is_own: np.ndarray) -> Weights:
         touched = _by_part(parts[asking], closeness, count) @ skin.weights[holders[near]]
         held[is_held] = touched[is_held].toarray()
     # A sword is held by several fingers, and so by the hand that they all belong to.
-    holds_most = (Weights(held) @ rig.lineage.astype(float) > 0.5) & rig.is_skinned
+    holds_most = (Weights(held) @ rig.lineage.astype(float) > HOLDING) & rig.is_skinned
     bones = np.where(holds_most, rig.lineage.sum(axis=1), 0).argmax(axis=1)
     bones = np.where(holds_most.any(axis=1), bones, held.argmax(axis=1))
     for part, own in inner.items():
@@ -79,7 +84,7 @@ def _by_part(parts: np.ndarray, shares: np.ndarray, count: int | None = None) ->
 
 
 def _surrounded_bones(
-    skin: Skin, rig: Rig, means: Weights, parts: np.ndarray
+    skin: Skin, rig: Rig, radii: np.ndarray, means: Weights, parts: np.ndarray
 ) -> dict[int, np.ndarray]:
     """For each of `parts`, the bones with weight on it that it goes round."""
     surface, found = skin.surface, {}
@@ -93,5 +98,10 @@ def _surrounded_bones(
         cosines = 1 + geometry.dot(a, b) + geometry.dot(b, c) + geometry.dot(c, a)
         angles = np.arctan2(geometry.dot(a, geometry.cross(b, c)), cosines) / (2 * np.pi)
         filled = np.maximum(angles.clip(0).sum(axis=1), -angles.clip(max=0).sum(axis=1))
-        found[int(part)] = bones[filled > SURROUNDING]
+        bones, rows = bones[filled > SURROUNDING], surface.parts == part
+        # A handle may pass through the fingers, but most of a sword is far from them.
+        apart = segment_distances(skin.points[rows, None], rig.heads[bones], rig.tails[bones])
+        is_near = (apart < NEAR * surface.scale * radii[bones]).any(axis=1)
+        is_worn = np.average(is_near, weights=surface.areas[rows] + 1e-30) > 1 / 3
+        found[int(part)] = bones if is_worn else bones[:0]
     return found

@@ -57,7 +57,9 @@ def fit_rig(
             trust = found.confidence[overlay.leaders].clip(0.05, 0.5) * 2
             skin = skin.with_weights(fitted_weights(template, skin, fitted, trust, usual, mirror))
             is_small = np.bincount(theirs.parts, theirs.areas)[theirs.parts] < SMALL_PART
-            skin = skin.with_weights(with_rigid_parts(skin, fitted, carried(is_small)))
+            skin = skin.with_weights(
+                with_rigid_parts(skin, fitted, template.radii / theirs.scale, carried(is_small))
+            )
         turns, whole = bone_turns(template, fitted, skin, deformation, plane, twins, mirror)
     report(1, "Rigged")
     weights = strongest(skin.weights, limit)[skin.surface.point_of_vertex]

@@ -15,7 +15,7 @@ from shapecore.transfer.skinning import skin_matrices
 
 def placements(rig: Rig, poses: np.ndarray) -> np.ndarray:
     """(..., bones, 4, 4) from each posed bone's own space to the mesh's."""
-    placed = _offsets(rig) @ poses
+    placed = offsets_from_parents(rig) @ poses
     for bone in rig.order[rig.parents[rig.order] >= 0]:
         placed[..., bone, :, :] = placed[..., rig.parents[bone], :, :] @ placed[..., bone, :, :]
     return placed
@@ -24,7 +24,7 @@ def placements(rig: Rig, poses: np.ndarray) -> np.ndarray:
 def poses_of(rig: Rig, placed: np.ndarray) -> np.ndarray:
     """The inverse of `placements`."""
     above = np.where(rig.parents[:, None, None] >= 0, placed[..., rig.parents, :, :], np.eye(4))
-    return inverse_matrices(above @ _offsets(rig)) @ placed
+    return inverse_matrices(above @ offsets_from_parents(rig)) @ placed
 
 
 def posed_vertices(rig: Rig, vertices: np.ndarray, pose: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def inverse_matrices(matrices: np.ndarray) -> np.ndarray:
     return result
 
 
-def _offsets(rig: Rig) -> np.ndarray:
+def offsets_from_parents(rig: Rig) -> np.ndarray:
     """(bones, 4, 4) each bone at rest, in its parent's space."""
     above = np.where(rig.parents[:, None, None] >= 0, rig.matrices[rig.parents], np.eye(4))
     return inverse_matrices(above) @ rig.matrices

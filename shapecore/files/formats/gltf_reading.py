@@ -33,21 +33,17 @@ def read_scene(text: bytes, binary_chunk: bytes, folder: Path) -> MeshFile:
     """The default scene of the JSON in `text`. Raises ParseError or MeshError."""
     document = parse_document(text)
     accessors = Accessors(document, binary_chunk, folder)
-    nodes = document.get("nodes") or [{"mesh": i} for i in range(len(document.get("meshes", [])))]
-    shown = placements = _placements(nodes, _roots(nodes))
-    if len(placements) < len(nodes):
-        raise ParseError("a node is its own ancestor")
-    if scenes := document.get("scenes"):
-        shown = _placements(nodes, scenes[document.get("scene", 0)].get("nodes", []))
-    parts = _parts(document, nodes, sorted(shown), accessors)
+    nodes, placements, parts = scene_parts(document, accessors)
 
     vertices, triangles = [np.empty((0, 3))], [np.empty((0, 3), np.intp)]
     colors, uvs, materials, before = [], [], [np.empty(0, np.intp)], 0
     for part in parts:
         node, points = nodes[part.node], _morphed(part, accessors)
-        pieces = [_triangles(primitive, accessors, len(points)) for primitive in part.primitives]
+        pieces = [
+            primitive_triangles(primitive, accessors, len(points)) for primitive in part.primitives
+        ]
         faces = np.concatenate(pieces)
-        matrices = placements[part.node] @ _instances(node, accessors)
+        matrices = placements[part.node] @ instances(node, accessors)
         if "skin" in node and "JOINTS_0" in part.attributes:
             skin = document["skins"][node["skin"]]
             points = _skinned(points, part.attributes, skin, placements, accessors)
@@ -72,6 +68,19 @@ def read_scene(text: bytes, binary_chunk: bytes, folder: Path) -> MeshFile:
     )
 
 
+def scene_parts(
+    document: Json, accessors: Accessors
+) -> tuple[list[Json], dict[int, np.ndarray], list[Part]]:
+    """All nodes; their world matrices, parents first; and the parts of the default scene."""
+    nodes = document.get("nodes") or [{"mesh": i} for i in range(len(document.get("meshes", [])))]
+    shown = placements = _placements(nodes, _roots(nodes))
+    if len(placements) < len(nodes):
+        raise ParseError("a node is its own ancestor")
+    if scenes := document.get("scenes"):
+        shown = _placements(nodes, scenes[document.get("scene", 0)].get("nodes", []))
+    return nodes, placements, _parts(document, nodes, sorted(shown), accessors)
+
+
 def _roots(nodes: list[Json]) -> list[int]:
     children = {child for node in nodes for child in node.get("children", [])}
     return [number for number in range(len(nodes)) if number not in children]
@@ -84,13 +93,16 @@ def _placements(nodes: list[Json], roots: list[int]) -> dict[int, np.ndarray]:
         number, parent = waiting.pop()
         if number in placements:
             raise ParseError(f"node {number} has two parents")
-        if "matrix" in (node := nodes[number]):
-            local = np.array(node["matrix"], float).reshape(4, 4).T
-        else:
-            local = _matrices(1, *(node.get(name, plain) for name, plain in IDENTITY.items()))[0]
-        placements[number] = parent @ local
+        placements[number] = parent @ node_matrix(node := nodes[number])
         waiting += [(child, placements[number]) for child in node.get("children", [])]
     return placements
+
+
+def node_matrix(node: Json) -> np.ndarray:
+    """(4, 4) from the node's space to its parent's."""
+    if "matrix" in node:
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    return _matrices(1, *(node.get(name, plain) for name, plain in IDENTITY.items()))[0]
 
 
 def _matrices(count: int, shifts: ArrayLike, turns: ArrayLike, scales: ArrayLike) -> np.ndarray:
@@ -114,7 +126,7 @@ def _instance_count(node: Json, accessors: Accessors) -> int:
     return max(map(accessors.count, _instance_attributes(node).values()), default=1)
 
 
-def _instances(node: Json, accessors: Accessors) -> np.ndarray:
+def instances(node: Json, accessors: Accessors) -> np.ndarray:
     """(copies, 4, 4) where the node draws its mesh, in its own space."""
     if not (given := _instance_attributes(node)):
         return np.eye(4)[None]
@@ -158,7 +170,7 @@ def _morphed(part: Part, accessors: Accessors) -> np.ndarray:
     return points
 
 
-def _triangles(primitive: Json, accessors: Accessors, vertex_count: int) -> np.ndarray:
+def primitive_triangles(primitive: Json, accessors: Accessors, vertex_count: int) -> np.ndarray:
     listed = np.arange(vertex_count)
     if "indices" in primitive:
         listed = accessors.indices(primitive["indices"], 1, vertex_count).ravel()
@@ -184,6 +196,19 @@ def _placed(
     return placed.reshape(-1, 3), copies.reshape(-1, 3)
 
 
+def joint_matrices(
+    skin: Json, placements: dict[int, np.ndarray], accessors: Accessors
+) -> np.ndarray:
+    """(joints, 4, 4) what each joint does to the stored vertices."""
+    joints = np.array([placements[joint] for joint in skin["joints"]]).reshape(-1, 4, 4)
+    if "inverseBindMatrices" in skin:
+        inverse_binds = accessors.read(skin["inverseBindMatrices"], 16).reshape(-1, 4, 4)
+        if len(inverse_binds) < len(joints):
+            raise ParseError("a skin has fewer bind matrices than joints")
+        joints = joints @ inverse_binds[: len(joints)].transpose(0, 2, 1)
+    return joints
+
+
 def _skinned(
     points: np.ndarray,
     attributes: dict[str, int],
@@ -192,12 +217,7 @@ def _skinned(
     accessors: Accessors,
 ) -> np.ndarray:
     """The points where their joints put them, which is where props on those joints fit."""
-    joints = np.array([placements[joint] for joint in skin["joints"]]).reshape(-1, 4, 4)
-    if "inverseBindMatrices" in skin:
-        inverse_binds = accessors.read(skin["inverseBindMatrices"], 16).reshape(-1, 4, 4)
-        if len(inverse_binds) < len(joints):
-            raise ParseError("a skin has fewer bind matrices than joints")
-        joints = joints @ inverse_binds[: len(joints)].transpose(0, 2, 1)
+    joints = joint_matrices(skin, placements, accessors)
     rest, posed = np.c_[points, np.ones(len(points))], np.zeros((len(points), 4))
     for name in (name for name in attributes if name.startswith("JOINTS_")):
         if (paired := name.replace("JOINTS", "WEIGHTS")) not in attributes:
