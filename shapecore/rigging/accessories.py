@@ -39,7 +39,8 @@ def with_rigid_parts(skin: Skin, rig: Rig, radii: np.ndarray, is_own: np.ndarray
     means = _by_part(parts, areas) @ skin.weights
     centres = _by_part(parts, areas) @ surface.points
     offsets = surface.points - centres[parts]
-    is_button = _by_part(parts, areas) @ geometry.length(offsets) < BUTTON
+    sizes = _by_part(parts, areas) @ geometry.length(offsets)
+    is_button = sizes < BUTTON
     first = surface.triangles[:, 0]
     volumes = np.bincount(parts[first], geometry.dot(offsets[first], surface.area_vectors), count)
     openings = geometry.length(geometry.sum_by(parts[first], surface.area_vectors, count))
@@ -47,13 +48,21 @@ def with_rigid_parts(skin: Skin, rig: Rig, radii: np.ndarray, is_own: np.ndarray
     is_dominated = means.max(axis=1).toarray().ravel() > DOMINANT
     inner = _surrounded_bones(skin, rig, radii, means, np.flatnonzero(~is_button & (totals > 1e-3)))
     is_rigid = is_button | is_solid | is_dominated
-    is_rigid[[part for part, bones in inner.items() if len(bones) > 1]] = False
+    for part, own in inner.items():
+        # A boot goes round the foot alone, but bends with the shin too.
+        is_rigid[part] &= not len(own) or (len(own) == 1 and means[part, own[0]] > HOLDING)
     is_rigid[totals.argmax()] &= len(inner.get(int(totals.argmax()), ())) == 1
     if not is_rigid.any():
         return skin.weights
 
     held = means.toarray()
     is_held = is_rigid & (_by_part(parts, areas) @ is_own < 0.5)
+    # A small part that has its own bone inside it is a piece of the body, such as a fingertip.
+    heads, tails = (ends[held.argmax(axis=1)] for ends in (rig.heads, rig.tails))
+    apart = (
+        segment_distances(centres * surface.scale + surface.centre, heads, tails) / surface.scale
+    )
+    is_held &= ~is_button | (apart > sizes)
     is_held[[part for part, bones in inner.items() if len(bones)]] = False
     holders, asking = np.flatnonzero(~is_held[parts]), np.flatnonzero(is_held[parts])
     if len(holders) and len(asking):

@@ -8,6 +8,7 @@ from shapecore.maps.correspondence import Correspondence
 from shapecore.progress import Progress, stage
 from shapecore.registration import deformation_from
 from shapecore.rigging.accessories import with_rigid_parts
+from shapecore.rigging.digits import counted_digits
 from shapecore.rigging.joints import placed_joints, straightened
 from shapecore.rigging.mirror import shared_mirror, twin_joints
 from shapecore.rigging.orientation import bone_turns
@@ -36,7 +37,9 @@ def fit_rig(
         report(0, "Placing the joints")
         theirs = overlay.source_surface
         template = Template(rig, Skin.of(theirs, rig.weights))
-        skin = Skin.of(overlay.target_surface, transfer_weights(found, rig.weights))
+        # The bones show better than a low confidence does which weights are wrong.
+        weights = transfer_weights(found, rig.weights, fill_doubtful=False)
+        skin = Skin.of(overlay.target_surface, weights)
 
         def carried(values: np.ndarray) -> np.ndarray:
             """From the source's welded points to the target's."""
@@ -45,6 +48,10 @@ def fit_rig(
 
         deformation, (plane, twins) = deformation_from(found), twin_joints(template)
         joints = placed_joints(template, skin, carried(template.skin.points), deformation)
+        digits = counted_digits(template, skin)
+        skin = digits.skin
+        for joint, place in digits.joints.items():
+            joints[joint] = place
         mirror = shared_mirror(template, plane, twins, joints, skin)
         joints = straightened(template, mirror.evened(joints) if mirror else joints)
         heads, tails = joints[template.ends.T]
@@ -55,10 +62,13 @@ def fit_rig(
             own, nearest, _ = bone_distances(template.skin, rig, template.skinned)
             usual = carried(np.maximum(own / nearest, 1))
             trust = found.confidence[overlay.leaders].clip(0.05, 0.5) * 2
+            trust[digits.points], usual[digits.points] = 1, 2
             skin = skin.with_weights(fitted_weights(template, skin, fitted, trust, usual, mirror))
             is_small = np.bincount(theirs.parts, theirs.areas)[theirs.parts] < SMALL_PART
+            is_own = carried(is_small)
+            is_own[digits.points] = True
             skin = skin.with_weights(
-                with_rigid_parts(skin, fitted, template.radii / theirs.scale, carried(is_small))
+                with_rigid_parts(skin, fitted, template.radii / theirs.scale, is_own)
             )
         turns, whole = bone_turns(template, fitted, skin, deformation, plane, twins, mirror)
     report(1, "Rigged")

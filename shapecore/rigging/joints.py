@@ -11,7 +11,7 @@ from shapecore.rigging.template import Template
 from shapecore.surface import geometry
 
 # Skin further from a joint than this many radii of its limb is something else, such as a skirt.
-REACH = 2.0
+REACH = 3.0
 # In radians. A limb keeps this much of the template's bend, so that IK knows which way it folds.
 LEAST_BEND = 0.04
 # How far an elbow or a knee is drawn to where the template's proportions put it.

@@ -18,7 +18,7 @@ from shapecore.surface import geometry
 SAME_JOINT = 2e-4
 # A bone this many times as long as its skin is far from it belongs to a limb.
 SLENDER = 2.2
-# A bone hangs on its own ancestor, unless another bone is this much nearer.
+# A bone's distance from its ancestor, or from one that shares its skin, counts only this much.
 KINSHIP = 0.25
 
 
@@ -92,6 +92,8 @@ class Template:
         above = np.where(rig.lineage[:, bones], rig.lineage[bones].sum(axis=1), 0)
         above[bones, np.arange(len(bones))] = 0
         costs[(above == above.max(axis=1, keepdims=True)) & (above > 0)] *= KINSHIP
+        weights = self.skin.weights
+        costs[(weights.T @ weights[:, bones]).toarray() > 0.05] *= KINSHIP
         costs[rig.lineage[bones].T] += 10 * self.skin.surface.scale
         first = bones[np.argmax((masses @ rig.lineage[:, bones]) - 1e-9 * above[bones].max(axis=1))]
         holders, order = np.full(len(masses), -1), [first]

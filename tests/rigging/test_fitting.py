@@ -127,3 +127,17 @@ def test_channels_come_back_and_turn_without_jumps():
         to_channels(from_channels(shifts, turns, scales)), (shifts, turns, scales), strict=True
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+def test_fingers_that_the_match_shifted_by_one_are_counted_off():
+    digits = np.array(
+        [[name[:-3] == d for d in ("index", "middle", "ring", "pinky")] for name in RIG.names]
+    )
+    own = FOUND.transfer(RIG.weights.toarray()) @ digits
+    vertices, rows = FOUND.target.vertices, np.arange(len(own))
+    for digit in range(3):
+        wrong, onto = (np.flatnonzero(own[:, one] > 0.5) for one in (digit, digit + 1))
+        rows[wrong] = onto[KDTree(vertices[onto]).query(vertices[wrong])[1]]
+    rig = fit_rig(FOUND.onto(FOUND.target, rows), RIG)
+    assert ((rig.weights @ digits) * own)[own > 0.95].min() > 0.6
+    assert np.linalg.norm(rig.heads - JOINTS, axis=1)[digits.any(axis=1)].max() < 0.015
