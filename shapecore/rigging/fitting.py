@@ -9,7 +9,7 @@ from shapecore.progress import Progress, stage
 from shapecore.registration import deformation_from
 from shapecore.rigging.accessories import with_rigid_parts
 from shapecore.rigging.digits import counted_digits
-from shapecore.rigging.joints import placed_joints, straightened
+from shapecore.rigging.joints import placed_joints, straightened, with_controls
 from shapecore.rigging.mirror import shared_mirror, twin_joints
 from shapecore.rigging.orientation import bone_turns
 from shapecore.rigging.rig import Rig
@@ -71,6 +71,10 @@ def fit_rig(
                 with_rigid_parts(skin, fitted, template.radii / theirs.scale, is_own)
             )
         turns, whole = bone_turns(template, fitted, skin, deformation, plane, twins, mirror)
+        joints = with_controls(template, joints, turns, skin.surface.scale / theirs.scale)
+        heads, tails = straightened(template, mirror.evened(joints) if mirror else joints)[
+            template.ends.T
+        ]
     report(1, "Rigged")
     weights = strongest(skin.weights, limit)[skin.surface.point_of_vertex]
     return Rig(

@@ -9,6 +9,7 @@ from shapecore.registration import Deformation
 from shapecore.rigging.skin import Skin, segment_distances
 from shapecore.rigging.template import Template
 from shapecore.surface import geometry
+from shapecore.surface.motions import turned
 
 # Skin further from a joint than this many radii of its limb is something else, such as a skirt.
 REACH = 3.0
@@ -43,8 +44,10 @@ def placed_joints(
         theirs, ours = (one.within(one.centre, REACH * one.radius) for one in (theirs, ours))
         if not (theirs.radius > 0 and ours.radius > 0):
             continue
-        turn = frames[joint] / geometry.length(axis @ frames[joint])
-        offset = (joints[joint] - theirs.centre) @ turn * ours.radius / theirs.radius
+        # The joint is as far off the middle, in radii, as the template's is.
+        offset = joints[joint] - theirs.centre
+        offset = geometry.unit(offset @ frames[joint]) * geometry.length(offset)
+        offset *= ours.radius / theirs.radius
         placed[joint], is_set[joint] = ours.centre + offset, True
         rings[joint] = patch, offset, ours.radius, rows
     placed = _with_followers(template, placed, moved, is_set)
@@ -61,6 +64,32 @@ def placed_joints(
                 if cut.radius > radius / 2:
                     placed[joint] = cut.centre + offset - (offset @ axis) * axis
     return _bent_alike(template, _with_followers(template, placed, moved, is_set), frames)
+
+
+def with_controls(
+    template: Template, placed: np.ndarray, turns: np.ndarray, size: float
+) -> np.ndarray:
+    """Ends of unskinned bones that the skin says nothing of, put rigidly by what they hang on.
+
+    Those are far-off heads, such as a pole's, and tails that only give a control its direction.
+    """
+    rig, holders, placed = template.rig, template.anatomy[1], placed.copy()
+    heads, tails = template.ends.T
+    is_free = ~np.isin(template.ends, template.ends[template.skinned])
+    apart = segment_distances(rig.heads, rig.heads[holders], rig.tails[holders])
+    bones = np.flatnonzero(
+        is_free[:, 0] & (holders >= 0) & (apart > REACH * template.radii[holders])
+    )
+    ends = template.ends[holders[bones]]
+    nearer = geometry.length(template.joints[ends] - rig.heads[bones, None]).argmin(axis=1)
+    anchors = ends[np.arange(len(bones)), nearer]
+    offsets = turned(rig.heads[bones] - template.joints[anchors], turns[holders[bones]])
+    placed[heads[bones]] = placed[anchors] + size * offsets
+    bones = np.flatnonzero(is_free[:, 1] & ~np.isin(tails, heads))
+    placed[tails[bones]] = placed[heads[bones]] + size * turned(
+        (rig.tails - rig.heads)[bones], turns[bones]
+    )
+    return placed
 
 
 def straightened(template: Template, placed: np.ndarray) -> np.ndarray:

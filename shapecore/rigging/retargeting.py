@@ -65,11 +65,14 @@ class Retargeting:
         self._up = self._their_up @ self.turn
         self._their_floor = (template.skin.points @ self._their_up).min()
         self._floor = (skin.points @ self._up).min()
-        self._feet = self._found_feet()
-        self._soles = [
-            [_sole(one, template.hangs_on[:, foot.bone]) for foot in self._feet]
-            for one in (template.skin, skin)
-        ]
+        self._feet: list[_Foot] = []
+        self._soles: tuple[list, list] = [], []
+        for foot in self._found_feet():
+            soles = [_sole(one, template.hangs_on[:, foot.bone]) for one in (template.skin, skin)]
+            if all(len(points) for points, _ in soles):
+                self._feet.append(foot)
+                self._soles[0].append(soles[0])
+                self._soles[1].append(soles[1])
         # A root bone stays on the floor when the body rises, unless the two are joined.
         heights = rig.heads @ self._their_up - self._their_floor
         joined = template.ends[rig.parents, 1] == template.ends[:, 0]
@@ -80,31 +83,36 @@ class Retargeting:
         self.stance = self._stance(turns)
 
         hips = [foot.leg[-1] for foot in self._feet if len(foot.leg)] or [template.anatomy[0][0]]
-        self._legs = float(np.mean(rig.heads[hips] @ self._their_up) - self._their_floor)
+        self._legs = float(np.mean(rig.heads[hips] @ self._their_up) - self._their_floor) + 1e-30
         ours = np.mean(self.stance[hips, :3, 3] @ self._up) - self._floor
         self.size = size = skin.surface.scale / template.skin.surface.scale
         is_standing = min(self._legs * size, ours) > 0.02 * skin.surface.scale
         self.stride = float(ours / self._legs if is_standing else size)
 
-    def __call__(self, poses: np.ndarray) -> np.ndarray:
-        """The template's `poses`, (frames, bones, 4, 4), on the character, with feet grounded."""
-        theirs = placements(self._template.rig, poses)
-        ours = placements(self.fitted, poses_of(self.fitted, self.stance) @ self.scaled(poses))
-        self._keep_together(theirs, ours)
-        if self._feet:
+    def __call__(self, poses: np.ndarray, is_constrained: ArrayLike = False) -> np.ndarray:
+        """The template's `poses`, (frames, bones, 4, 4), on the character, with feet grounded.
+
+        `is_constrained` marks the bones that the rig's own constraints will move. Legs with any
+        are left to those, and only a foot that is itself the control is put on the floor.
+        """
+        plain = poses_of(self.fitted, self.stance) @ self._scaled(poses)
+        theirs, ours = placements(self._template.rig, poses), placements(self.fitted, plain)
+        is_led = (self.fitted.lineage & np.asarray(is_constrained, bool)).any(axis=1)
+        legs = [bone for foot in self._feet for bone in (foot.bone, *foot.leg)]
+        if not is_led[[*legs, self._template.anatomy[0][0]]].any():
+            self._keep_together(theirs, ours)
             self._ground(theirs, ours)
+        else:
+            self._ground_controls(theirs, ours, is_led)
         result = poses_of(self.fitted, ours)
         # Under a bone that is scaled to nothing, a placement no longer says what the pose was.
         is_flat = np.abs(ours[:, self.fitted.parents, :3, :3]).max(axis=-2).min(axis=-1) < 1e-6
         is_flat &= self.fitted.parents >= 0
-        result[is_flat] = (poses_of(self.fitted, self.stance) @ self.scaled(poses))[is_flat]
+        result[is_flat] = plain[is_flat]
         return result
 
-    def scaled(self, poses: np.ndarray) -> np.ndarray:
-        """`poses` with their travel scaled, to be added to the stance.
-
-        That is all that a rig needs whose own constraints put its hands and feet in place.
-        """
+    def _scaled(self, poses: np.ndarray) -> np.ndarray:
+        """`poses` with their travel scaled, to be added to the stance."""
         template, scaled = self._template, poses.copy()
         arms = template.hangs_on * template.is_limb
         for foot in self._feet:
@@ -117,14 +125,6 @@ class Retargeting:
         within = np.minimum(2 * theirs / (geometry.length(shifts) + 1e-300), 1)
         scaled[..., :3, 3] *= (self.stride + within * (ratios - self.stride))[..., None]
         return scaled
-
-    @property
-    def legs(self) -> np.ndarray:
-        """The numbers of the bones that hold the feet on the floor, and of their ancestors."""
-        bones = [bone for foot in self._feet for bone in (foot.bone, *foot.leg)]
-        return np.flatnonzero(
-            self.fitted.lineage[[*bones, self._template.anatomy[0][0]]].any(axis=0)
-        )
 
     def placed(self, matrix: np.ndarray) -> np.ndarray:
         """An object's (4, 4) `matrix` that stands under the template, put under the character."""
@@ -147,6 +147,13 @@ class Retargeting:
             while holders[bone] not in (-1, order[0]) and heights[holders[bone]] < ANKLE * trunk:
                 bone = holders[bone]
             feet.add(int(bone))
+        # A shin may reach down to the sole, but the foot is the bone beyond it.
+        below = template.hangs_on[list(feet)].sum(axis=0)
+        feet = {
+            one
+            for one in feet
+            if holders[one] >= 0 and (heights[one] < ANKLE * trunk or below[one] == 1)
+        }
         carried = template.hangs_on[list(feet)].sum(axis=0)
         found = []
         for foot in sorted(feet):
@@ -159,9 +166,11 @@ class Retargeting:
         template, fitted, (order, holders) = self._template, self.fitted, self._template.anatomy
         undone = turns.swapaxes(1, 2) @ self.turn
         # A foot that stands flat is left so, however its bones slope.
-        for foot in self._feet:
+        for foot, (sole, _) in zip(self._feet, self._soles[1], strict=True):
+            height = (sole @ self._up).min() - self._floor
+            is_down = height < SOLE * (fitted.heads[order[0]] @ self._up - self._floor)
             own = np.flatnonzero(template.hangs_on[:, foot.bone])
-            if angles_between(turns[foot.bone], self.turn) < POSE:
+            if is_down and angles_between(turns[foot.bone], self.turn) < POSE:
                 undone[own] = np.eye(3)
             else:
                 undone[own] = undone[foot.bone]
@@ -182,7 +191,7 @@ class Retargeting:
         """A skinned bone that is not the child of what it hangs on stays with that all the same."""
         template, fitted, (order, holders) = self._template, self.fitted, self._template.anatomy
         rig = template.rig
-        for bone in order[1 : len(template.skinned)]:
+        for bone in order[(holders[order] >= 0) & (template.skin.masses[order] > 0)]:
             holder = holders[bone]
             if rig.lineage[bone, holder]:
                 continue
@@ -195,21 +204,40 @@ class Retargeting:
 
     def _ground(self, theirs: np.ndarray, ours: np.ndarray) -> None:
         """Lowers the body until every planted foot can reach, and bends the other legs."""
-        template, legs = self._template, self._legs + 1e-300
-        due = _heights(template.rig, self._soles[0], theirs, self._their_up) - self._their_floor
-        now = _heights(self.fitted, self._soles[1], ours, self._up) - self._floor
-        holds = np.clip((LIFTED - due / legs) / (LIFTED - PLANTED), 0, 1)
-        lacks = np.where(np.isfinite(now), self.stride * due - now, 0)
-        holds *= np.isfinite(now)
+        if not self._feet:
+            return
+        due, now = self._sole_heights(theirs, ours)
+        holds = np.clip((LIFTED - due / self._legs) / (LIFTED - PLANTED), 0, 1)
         shares = holds / (holds.max(axis=1, keepdims=True) + 1e-9)
-        rise = (lacks + (1 - shares) * self.stride * legs).min(axis=1) * holds.max(axis=1)
+        rise = (self.stride * (due + (1 - shares) * self._legs) - now).min(axis=1) * holds.max(
+            axis=1
+        )
         ours[..., :3, 3][:, self._is_body] += rise[:, None, None] * self._up
-        # A foot in the air keeps the template's pose, unless it would scrape through the floor.
-        lifts = (1 - due / legs / PLANTED).clip(0, 1) * (lacks - rise[:, None])
-        lifts = np.maximum(lifts, self.stride * due.clip(max=0) - now - rise[:, None])
-        for foot, lift in zip(self._feet, lifts.T, strict=True):
+        for foot, lift in zip(self._feet, self._lifts(due, now + rise[:, None]).T, strict=True):
             if len(foot.leg) > 1:
                 self._reach(ours, foot, ours[:, foot.bone, :3, 3] + lift[:, None] * self._up)
+
+    def _ground_controls(self, theirs: np.ndarray, ours: np.ndarray, is_led: np.ndarray) -> None:
+        if not self._feet:
+            return
+        template, lifts = self._template, self._lifts(*self._sole_heights(theirs, ours))
+        for foot, lift in zip(self._feet, lifts.T, strict=True):
+            if not is_led[foot.bone]:
+                is_ankle = (template.ends[:, 0] == template.ends[foot.bone, 0]) & ~is_led
+                moved = self.fitted.lineage[:, is_ankle].any(axis=1)
+                ours[..., :3, 3][:, moved] += lift[:, None, None] * self._up
+
+    def _sole_heights(self, theirs: np.ndarray, ours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(frames, feet) above the floor, on the template and on the character."""
+        due = (
+            _heights(self._template.rig, self._soles[0], theirs, self._their_up) - self._their_floor
+        )
+        return due, _heights(self.fitted, self._soles[1], ours, self._up) - self._floor
+
+    def _lifts(self, due: np.ndarray, now: np.ndarray) -> np.ndarray:
+        """A foot in the air keeps the template's pose, unless it would scrape through the floor."""
+        lifts = (1 - due / self._legs / PLANTED).clip(0, 1) * (self.stride * due - now)
+        return np.maximum(lifts, self.stride * due.clip(max=0) - now)
 
     def _reach(self, ours: np.ndarray, foot: _Foot, goals: np.ndarray) -> None:
         """Bends a leg until its ankle is at `goals`, by damped least squares."""
@@ -249,11 +277,11 @@ def _sole(skin: Skin, is_foot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _heights(rig: Rig, soles: list, placed: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """(frames, feet) the lowest point of each foot, or infinity if it has no skin."""
+    """(frames, feet) the lowest point of each foot."""
     rows = np.einsum("i,fbij->fbj", up, (placed @ inverse_matrices(rig.matrices))[..., :3, :])
     lowest = []
     for points, weights in soles:
         bones, lifted = weights.any(axis=0), np.c_[points, np.ones(len(points))]
         heights = np.einsum("fbj,pb,pj->fp", rows[:, bones], weights[:, bones], lifted)
-        lowest.append(heights.min(axis=1, initial=np.inf))
+        lowest.append(heights.min(axis=1))
     return np.stack(lowest, axis=1)

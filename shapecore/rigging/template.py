@@ -20,6 +20,8 @@ SAME_JOINT = 2e-4
 SLENDER = 2.2
 # A bone's distance from its ancestor, or from one that shares its skin, counts only this much.
 KINSHIP = 0.25
+# A share of the skin that a root bone may have, and still count as having none.
+STRAY_MASS = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,12 @@ class Template:
 
         That is usually its parent. A foot that is parented to an IK control hangs on the shin.
         """
-        rig, bones, masses = self.rig, self.skinned, self.skin.masses
+        rig, masses = self.rig, self.skin.masses
+        # A root on the floor often has a little weight by mistake, and is no part of the body.
+        masses = np.where(
+            (masses < STRAY_MASS) & (masses @ rig.lineage > masses.sum() / 2), 0, masses
+        )
+        bones = np.flatnonzero(masses)
         costs = segment_distances(rig.heads[:, None], rig.heads[bones], rig.tails[bones])
         # Of bones that meet at a joint, the one that ends there comes first.
         costs += self.slack * np.where(self.ends[:, :1] == self.ends[bones, 1], 1, 10)

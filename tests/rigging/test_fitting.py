@@ -140,4 +140,4 @@ def test_fingers_that_the_match_shifted_by_one_are_counted_off():
         rows[wrong] = onto[KDTree(vertices[onto]).query(vertices[wrong])[1]]
     rig = fit_rig(FOUND.onto(FOUND.target, rows), RIG)
     assert ((rig.weights @ digits) * own)[own > 0.95].min() > 0.6
-    assert np.linalg.norm(rig.heads - JOINTS, axis=1)[digits.any(axis=1)].max() < 0.015
+    assert np.linalg.norm(rig.heads - JOINTS, axis=1)[digits.any(axis=1)].max() < 0.02

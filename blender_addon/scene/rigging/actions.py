@@ -105,7 +105,8 @@ class _Converter:
         self._ours = inverse_matrices(fit.fitted.matrices[:count]) @ self._to @ rest_matrices(copy)
         self._stance = self._in_blender(poses_of(fit.fitted, fit.stance))
         kinds = self._constraint_kinds()
-        self._is_free = not any(kinds[bone] for bone in fit.legs if bone < count)
+        self._is_constrained = np.zeros(len(fit.fitted.names), bool)
+        self._is_constrained[:count] = list(map(bool, kinds))
         keyed = set().union(*(_bone_paths(curves.bags(action)[slot]) for action, slot in clips))
         self._corrections = self._held_stance(context, kinds, keyed) @ inverse_matrices(
             self._stance
@@ -119,9 +120,7 @@ class _Converter:
             theirs, [template.pose.bones[name] for name in self._names], frames
         )
         poses[:, : len(self._names)] = self._theirs @ read @ inverse_matrices(self._theirs)
-        poses = (
-            fit(poses) if self._is_free else poses_of(fit.fitted, fit.stance) @ fit.scaled(poses)
-        )
+        poses = fit(poses, self._is_constrained)
         bones = [copy.pose.bones[name] for name in self._names]
         curves.write_poses(ours, bones, frames, self._corrections @ self._in_blender(poses))
         if any(curve.data_path in curves.channels(template) for curve in theirs.fcurves):
