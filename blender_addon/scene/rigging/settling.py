@@ -10,8 +10,8 @@ from bpy.types import Context
 
 from ..objects import select_only
 
-# Each round makes rest of what the constraints still change. A chain needs one for each link.
-ROUNDS = 14
+# A chain of constraints needs a round for each link.
+ROUNDS = 40
 # As a share of the armature's size, and in radians.
 SETTLED = 1e-5
 
@@ -30,29 +30,50 @@ def editing(context: Context, armature: Any) -> Iterator[Any]:
 
 
 def settle(context: Context, armature: Any) -> None:
+    """Makes rest of what the constraints still change, causes before their effects."""
     constraints = [(bone, one) for bone in armature.pose.bones for one in bone.constraints]
     if not constraints:
         return
-    least = np.inf
+    leaders, before = _leaders(armature), dict[str, float]()
     for _ in range(ROUNDS):
-        for bone, constraint in constraints:
-            _measure_again(armature, bone, constraint)
+        for _, constraint in constraints:
+            _measure_again(constraint)
         _aim_poles(context, armature, [pair for pair in constraints if pair[1].type == "IK"])
         context.view_layer.update()
-        posed = {bone.name: (bone.matrix.copy(), bone.tail.copy()) for bone in armature.pose.bones}
         misses = {bone.name: _miss(armature, bone) for bone in armature.pose.bones}
-        worst = max(
-            (misses[bone.name] for bone in armature.data.bones if bone.use_deform), default=0
-        )
-        # A constraint that adds an offset would add it again in every round.
-        if worst < SETTLED or worst > least:
+        if all(misses[bone.name] < SETTLED for bone in armature.data.bones if bone.use_deform):
             return
-        least = 0.95 * worst
+        # A constraint that adds an offset would add it again in every round.
+        off = {
+            name
+            for name, miss in misses.items()
+            if SETTLED < miss < 0.95 * before.get(name, np.inf)
+        }
+        causes = {name for name in off if off.isdisjoint(leaders[name])} or off
+        if not causes:
+            return
+        before |= {name: misses[name] for name in causes}
+        posed = {one.name: (one.matrix.copy(), one.tail.copy()) for one in armature.pose.bones}
         with editing(context, armature) as bones:
-            for bone in (one for one in bones if misses[one.name] > SETTLED):
+            for bone in (one for one in bones if one.name in causes):
                 matrix, tail = posed[bone.name]
                 bone.head, bone.tail = matrix.translation, tail
                 bone.align_roll(matrix.col[2].xyz)
+
+
+def _leaders(armature: Any) -> dict[str, set[str]]:
+    """For each bone, the others that it follows: its parent, and its constraints' targets."""
+    leaders = {one.name: {one.parent.name} if one.parent else set() for one in armature.pose.bones}
+    for bone in armature.pose.bones:
+        for constraint in bone.constraints:
+            owners = constraint, *getattr(constraint, "targets", ())
+            targets = {
+                getattr(one, name, "") for one in owners for name in ("subtarget", "pole_subtarget")
+            }
+            chain = [bone, *bone.parent_recursive][: getattr(constraint, "chain_count", 1) or None]
+            for link in chain:
+                leaders[link.name] |= targets - {link.name}
+    return leaders
 
 
 def _miss(armature: Any, bone: Any) -> float:
@@ -64,7 +85,7 @@ def _size(armature: Any) -> float:
     return max(armature.dimensions) / max(armature.scale, key=abs) or 1
 
 
-def _measure_again(armature: Any, bone: Any, constraint: Any) -> None:
+def _measure_again(constraint: Any) -> None:
     """Blender takes these measures anew when they are cleared."""
     if constraint.type == "STRETCH_TO":
         constraint.rest_length = 0
