@@ -23,7 +23,9 @@ STRAY = 1.5
 # At unit area: layers of clothing that are this close move together.
 LAYER_GAP = 0.02
 # A smoothed weight below this is dropped, which keeps a bone's reach short.
-FAINTEST = 0.01
+FAINTEST = 0.005
+# Solved together: speed against memory.
+BONES_AT_ONCE = 16
 
 
 def fitted_weights(
@@ -91,11 +93,12 @@ def _diffused(skin: Skin, holds: np.ndarray) -> Weights:
         diag_pivot_thresh=0,
         options={"SymmetricMode": True},
     )
-    bones = np.flatnonzero(weights.getnnz(axis=0))
-    smooth = solver.solve(np.asfortranarray(weights[:, bones].toarray() * pull[:, None]))
-    smooth /= smooth.max(axis=1, keepdims=True) + 1e-300
-    smooth = Weights((smooth - FAINTEST).clip(0))
-    return normalised(Weights((smooth.data, bones[smooth.indices], smooth.indptr), weights.shape))
+    forces, columns = (scipy.sparse.diags(pull) @ weights).tocsc(), []
+    for first in range(0, weights.shape[1], BONES_AT_ONCE):
+        block = forces[:, first : first + BONES_AT_ONCE]
+        smooth = solver.solve(block.toarray(order="F")) if block.nnz else None
+        columns.append(block if smooth is None else Weights((smooth - FAINTEST).clip(0)))
+    return normalised(scipy.sparse.hstack(columns, format="csr"))
 
 
 def bone_distances(skin: Skin, rig: Rig, bones: np.ndarray) -> tuple[np.ndarray, ...]:

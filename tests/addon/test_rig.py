@@ -5,9 +5,12 @@ import bpy
 import numpy as np
 import pytest
 from addon.characters import add_group, positions, seen, store_match, weights_of
-from rigging.builds import LIMBS, RIG, degrees_between, dwarf
+from rigging.builds import LIMBS, PERSON, RIG, degrees_between, dwarf
 from scipy.spatial import KDTree
 from surface.solids import vertex_areas
+
+from shapecore import Correspondence, Mesh
+from shapecore.surface.geometry import vertex_normals
 
 FOUND, JOINTS = dwarf()
 LIMB_NAMES = [RIG.names[bone] for bone in LIMBS]
@@ -269,6 +272,32 @@ def test_keys_and_children_of_the_target_stay_right(add_object, target, operator
     bpy.context.scene.frame_set(20)
     np.testing.assert_allclose(seen(child), FOUND.target.vertices + np.array([5, 0, 2]), atol=1e-5)
     assert heads(target.find_armature(), ["root"])[0, 0] == pytest.approx(8, abs=0.01)
+
+
+@pytest.mark.parametrize("frame", [1, 31])
+def test_what_is_worn_shares_the_armature_and_looks_as_it_did(addon, add_object, template, frame):
+    bpy.context.scene.frame_set(frame)
+    body, rows = bpy.data.objects["Person"], np.abs(PERSON.vertices[:, 2] - 1.1) < 0.2
+    used, faces = np.unique(
+        PERSON.triangles[rows[PERSON.triangles].all(axis=1)], return_inverse=True
+    )
+    padded = (seen(body) + 0.06 * vertex_normals(seen(body), PERSON.triangles))[used]
+    jacket = add_object("Jacket", Mesh(padded, faces.reshape(-1, 3)))
+    store_match(addon, body, jacket, lambda *meshes: Correspondence.from_vertices(*meshes, used))
+    bpy.ops.shapecore.transfer(source="Person", target="Jacket", bind=True)
+    assert jacket.find_armature() == template
+    np.testing.assert_allclose(seen(jacket), padded, atol=1e-4)
+
+
+def test_a_half_under_a_mirror_modifier_walks_with_both_sides(add_object, template):
+    is_left = (PERSON.vertices[PERSON.triangles, 0] >= 0).all(axis=1)
+    used, faces = np.unique(PERSON.triangles[is_left], return_inverse=True)
+    half = add_object("Half", Mesh(PERSON.vertices[used], faces.reshape(-1, 3)))
+    half.location.x = 3
+    half.modifiers.new("Mirror", "MIRROR")
+    rig(half)
+    bpy.context.scene.frame_set(31)
+    assert KDTree(seen(bpy.data.objects["Person"])).query(seen(half) - [3, 0, 0])[0].max() < 0.02
 
 
 def test_binding_again_keeps_the_fitted_armature(target, result):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from odd_meshes import ANSWERED
 from transfer.tubes import bent, bone_weights, posed, true_match, tube
 
-from shapecore import Rig, ShapeCoreError, fit_rig
+from shapecore import Correspondence, Mesh, Rig, ShapeCoreError, fit_rig
+from shapecore.rigging.batch import rig_each
 
 JOINTS = np.array([[0, 0, 0.05], [0, 0, 0.65], [0, 0, 1.35], [0, 0, 1.95]])
 PARTS = {
@@ -39,3 +41,13 @@ def test_the_joints_follow_a_bend():
 def test_a_rig_that_makes_no_sense_is_refused(change, words):
     with pytest.raises(ShapeCoreError, match=words):
         fit_rig(true_match(tube(), tube()), Rig(**PARTS | change))
+
+
+@pytest.mark.parametrize("name", ANSWERED)
+def test_an_odd_mesh_gets_finite_bones_and_whole_weights(name):
+    source, odd = tube(), Mesh(*ANSWERED[name])
+    vertices = np.random.default_rng(0).integers(len(source.vertices), size=len(odd.vertices))
+    found = Correspondence.from_vertices(source, odd, vertices)
+    (retarget,) = rig_each([found], Rig(**PARTS), (0, 0, 1), limit=2)
+    assert np.isfinite(retarget(np.tile(np.eye(4), (2, 3, 1, 1)))).all()
+    np.testing.assert_allclose(retarget.fitted.weights.sum(axis=1), 1)
