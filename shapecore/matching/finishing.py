@@ -1,63 +1,65 @@
-"""The last registration, on every part of both surfaces, with nodes as fine as their detail."""
+"""The last registration, on all of both surfaces, with nodes as fine as their detail."""
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
-from shapecore.matching.fits import closest_points
+from shapecore.matching.digits import digit_codes
+from shapecore.matching.fits import Touch, close_stage, closest_points
+from shapecore.matching.loose_parts import part_labels
 from shapecore.matching.score import Fit, scored
-from shapecore.registration.icp import Stage, register
-from shapecore.registration.solver import DeformationGraph, Elasticity
-from shapecore.surface.level import Level
+from shapecore.registration import DeformationGraph, Elasticity, Stage, register
 
-TOUCH = (0.008, 0.03, 0.002)
-HIDDEN_LENGTH, SMALL_PART_LENGTH, PAIRED_LENGTH = 0.008, 0.005, 0.03
-SCHEDULE = [
-    (Elasticity(0.01, 0.1, 0.001, 0.1, damping=3e-4), (0.01, 0.005)),
-    (Elasticity(0.004, 0.2, 0.0005, 0.05, damping=3e-4), (0.004, 0.003)),
-]
+TOUCH = Touch(normal_length=0.008, guide=0.06, grip=0.01)
+# What counts as distance between a hidden point and an open one, and between two fingertips.
+HIDDEN_LENGTH, DIGIT_LENGTH = 0.008, 0.05
+# A cell half as wide pulls 2 ** this times as hard for its area, so that lids and lips lead.
+DETAIL_EMPHASIS = 1.5
+# A landmark is itself a little off, so it pulls faintly here, and not in the last stage.
 ANCHOR = 1e-4
+
+# A fit whose hinges turn less than this, as the score counts it, has no joints: it is a face, or
+# a figure in the same pose. All that differs is then shape, which may stretch almost freely.
+UNPOSED_TURN = 0.05
+RESHAPING = Elasticity(0.015, 0.05, 0.001, 0.1, shears=True), (0.02, 0.02, 0.02, 0.02)
+# Each stage is an elasticity, and the reach of each of its steps.
+UNPOSED = (
+    (Elasticity(0.008, 0.1, 0.0005, 0.05), (0.015, 0.01, 0.007)),
+    (Elasticity(0.003, 0.1, 0.0003, 0.03), (0.005, 0.004, 0.003)),
+)
+POSED = (
+    (Elasticity(0.006, 0.05, 0.002, 0.05), (0.01,)),
+    (Elasticity(0.003, 0.05, 0.001, 0.03), (0.005, 0.003)),
+)
+# Fingers are curled first, if a tip is further than this from its partner.
+CURLED = 0.01
+CURLING = Elasticity(0.008, 0.1, 0.001, 0.1), (0.06, 0.02)
 
 
 def finished(fit: Fit) -> Fit:
-    pair = fit.pair
-    moving, fixed = pair.moving.whole_region, pair.fixed.whole_region
-    graph = DeformationGraph(pair.moving.detail_nodes)
+    """`fit`, continued down to fingers, lids, lips and loose parts."""
+    pair, deformation = fit.pair, fit.deformation
+    is_unposed = fit.node_terms["turn"].sum() < UNPOSED_TURN
+    if is_unposed:
+        stage = replace(close_stage(fit), elasticity=RESHAPING[0], reaches=RESHAPING[1])
+        deformation = register(deformation, [stage])
+
+    levels = moving, fixed = pair.moving.whole_region, pair.fixed.whole_region
+    graph, places = DeformationGraph(pair.moving.detail_nodes), deformation.posed(moving)[0]
     closest = closest_points(pair, moving, fixed, fit.maps.backward, TOUCH)
-    labels = _part_labels(moving, fit.deformation.posed(moving)[0], fixed)
-    traits = tuple(
-        np.c_[guide, HIDDEN_LENGTH * level.exposure, label]
-        for guide, level, label in zip(closest.traits, (moving, fixed), labels, strict=True)
+    codes, widest_gap = digit_codes(pair.moving, places, pair.fixed)
+    sides = zip(levels, closest.traits, part_labels(moving, places, fixed), codes, strict=True)
+    here, there = (
+        np.c_[guide, HIDDEN_LENGTH * level.exposure, label, DIGIT_LENGTH * code]
+        for level, guide, label, code in sides
     )
-    closest = replace(closest, traits=traits)
-    stages = [
-        Stage(graph, [closest, pair.anchors(moving, fixed, weight)], *step)
-        for weight, step in zip((ANCHOR, 0), SCHEDULE, strict=True)
-    ]
-    return scored(pair, graph, register(fit.deformation, stages), closest)
+    widths = np.r_[moving.widths, fixed.widths] / np.mean(pair.moving.working.sides)
+    closest = replace(closest, traits=(here, there), emphasis=(0.8 / widths) ** DETAIL_EMPHASIS)
 
-
-def _part_labels(moving: Level, places: np.ndarray, fixed: Level) -> list[np.ndarray]:
-    """For each point of both levels, (n, 1): a length that keeps it to its own loose part."""
-    summaries = []
-    for level, points in ((moving, places), (fixed, fixed.points)):
-        centres = level.cell_means(level.parts, points)
-        offsets = points - centres[level.parts]
-        radii = np.sqrt(level.cell_means(level.parts, offsets**2).sum(axis=1)) + 1e-6
-        shares = np.bincount(level.parts, level.areas) / level.areas.sum()
-        summaries.append(
-            (centres, radii, shares, level.cell_means(level.parts, level.exposure[:, None])[:, 0])
-        )
-    (here, mine, own, seen), (there, theirs, other, shown) = summaries
-    slack = 0.3 * np.minimum.outer(mine, theirs) + 0.03 * (1 - np.maximum.outer(seen, shown))
-    costs = (cdist(here, there) / slack) ** 2 + (np.log(np.divide.outer(mine, theirs)) / 0.4) ** 2
-    rows, columns = linear_sum_assignment(np.minimum(costs, 1))
-    is_pair = (costs[rows, columns] < 1) & (own[rows] < 0.5) & (other[columns] < 0.5)
-    labels = []
-    for level, shares, paired in ((moving, own, rows[is_pair]), (fixed, other, columns[is_pair])):
-        label = SMALL_PART_LENGTH * (shares < 0.05)
-        label[paired] = -PAIRED_LENGTH * (1 + np.arange(len(paired)))
-        labels.append(label[level.parts, None])
-    return labels
+    first, last = UNPOSED if is_unposed else POSED
+    anchors = pair.anchors(moving, fixed, ANCHOR)
+    stages = [Stage(graph, [closest, anchors], *first), Stage(graph, [closest], *last)]
+    if widest_gap > CURLED:
+        curling = replace(CURLING[0], shears=bool(pair.unlikeness))
+        stages.insert(0, Stage(graph, [closest, anchors], curling, CURLING[1]))
+    return scored(pair, graph, register(deformation, stages), closest)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,13 +23,22 @@ from shapecore.surface.level import Level
 from shapecore.surface.motions import moved
 from shapecore.threads import side_by_side
 
-FOLLOWING = Elasticity(0.03, 1.0)
-ROUGH = Elasticity(0.03, 0.15)
-STIFF = Elasticity(0.05, 0.02, damping=3e-4)
+
+class Touch(NamedTuple):
+    """How points choose their partners, and how they hold on to them."""
+
+    normal_length: float  # normals at right angles count as 1.4 times this distance
+    guide: float  # what a difference in the canonical form counts as distance
+    grip: float  # the share of a pull that acts along the surface
+
+
+FOLLOWING = Elasticity(0.03, 1.0, damping=0.003)
+ROUGH = Elasticity(0.03, 0.15, damping=0.003)
+STIFF = Elasticity(0.05, 0.02)
 SAME_BUILD, STRETCH_COST, LEAST_COST, STRETCH_REACH = 0.0013, 0.005, 0.003, 0.2
 # How points choose and hold their partners: the lengths of a normal and of the canonical form,
 # and the grip. A firm touch finds the right surface from afar, and a light one slides on it.
-FIRM, LIGHT = (0.04, 0.1, 0.02), (0.015, 0.05, 0.002)
+FIRM, LIGHT = Touch(0.04, 0.1, 0.02), Touch(0.015, 0.05, 0.002)
 # A landmark pulls as hard as this share of the surface, in a rough fit and in a close one.
 ROUGH_ANCHOR, CLOSE_ANCHOR = 0.02, 0.002
 OUTWARD, ROUGH_STEPS = 0.3, 6
@@ -37,7 +47,7 @@ DIFFERENT, LEAST_GAIN = 0.04, 0.002
 
 
 def closest_points(
-    pair: Pair, moving: Level, fixed: Level, backward: np.ndarray | None, touch: tuple[float, ...]
+    pair: Pair, moving: Level, fixed: Level, backward: np.ndarray | None, touch: Touch
 ) -> ClosestPoints:
     """Between two levels of the pair, kept near the medium points' `backward` partners if any."""
     normal_length, guide, grip = touch
@@ -83,7 +93,7 @@ def from_rotation(pair: Pair, rotation: np.ndarray) -> Fit:
     """Starts from the whole shape so turned, with its outer parts drawn to outer parts."""
     levels = pair.moving.medium, pair.fixed.medium
     traits = tuple(OUTWARD * outwardness(level) for level in levels)
-    closest = replace(closest_points(pair, *levels, None, (0.06, 0, 0.3)), traits=traits)
+    closest = replace(closest_points(pair, *levels, None, Touch(0.06, 0, 0.3)), traits=traits)
     constraints = closest, pair.anchors(*levels, ROUGH_ANCHOR)
     start = Deformation.uniform(pair.moving.coarse, np.r_[rotation, np.zeros((1, 3))])
     stage = Stage(
@@ -103,9 +113,9 @@ def by_forks(fit: Fit) -> Fit:
         here, levels[1].points[there], np.full(len(here), ROUGH_ANCHOR), are_sure=True
     )
     stage = Stage(
-        pair.moving.rough_graph, [anchors], Elasticity(0.03, 1, 0.004, 0.15, True), (1, 1, 1)
+        pair.moving.rough_graph, [anchors], Elasticity(0.03, 1, 0.004, 0.15, True, 0.003), (1, 1, 1)
     )
-    closest = closest_points(pair, *levels, None, (0.06, 0, 0.1))
+    closest = closest_points(pair, *levels, None, Touch(0.06, 0, 0.1))
     both = replace(stage, constraints=[anchors, closest], reaches=np.geomspace(0.3, 0.08, 5))
     return rough_fit(pair, register(fit.deformation, [stage, both]))
 
@@ -133,13 +143,13 @@ def close_fit(fit: Fit, unlikeness: float = 0.0) -> Fit:
         fit = rough_fit(
             replace(fit.pair, unlikeness=unlikeness), fit.deformation, fit.maps.backward
         )
-    stage = _close_stage(fit)
+    stage = close_stage(fit)
     return _closely(fit, fit.deformation, [replace(stage, smoothing=rings) for rings in (4, 4, 2)])
 
 
 def polished(fit: Fit) -> Fit:
     """With each hand, foot and head the right way up, and the gaps closed."""
-    limbs, stage = fit.pair.moving.close_limbs, _close_stage(fit)
+    limbs, stage = fit.pair.moving.close_limbs, close_stage(fit)
     settling = replace(stage, reaches=(0.04, 0.02, 0.01), smoothing=1)
     starts = fit.deformation, limbs.twisted(fit.deformation, np.pi, END_REACH)
     kept, over = side_by_side(lambda start: _closely(fit, start, [settling]), starts)
@@ -159,7 +169,7 @@ def resumed(pair: Pair, maps: PointMaps) -> Fit:
     return _closely(
         rough,
         rough.deformation,
-        [replace(_close_stage(rough), reaches=(0.04, 0.02, 0.01), smoothing=1)],
+        [replace(close_stage(rough), reaches=(0.04, 0.02, 0.01), smoothing=1)],
     )
 
 
@@ -177,7 +187,7 @@ def _elasticity(pair: Pair, rigid: Elasticity, factor: float) -> Elasticity:
     return replace(rigid, stretch_cost=cost, stretch_reach=STRETCH_REACH, shears=True)
 
 
-def _close_stage(fit: Fit) -> Stage:
+def close_stage(fit: Fit) -> Stage:
     pair, levels = fit.pair, (fit.pair.moving.working, fit.pair.fixed.working)
     closest = closest_points(pair, *levels, fit.maps.backward, LIGHT)
     constraints = closest, pair.anchors(*levels, CLOSE_ANCHOR)

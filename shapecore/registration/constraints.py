@@ -78,6 +78,7 @@ class ClosestPoints:
     grip: float  # the share of a pull that acts along the surface
     # Whether each side may have more to it than the other, even where that shows no rim.
     has_more: tuple[bool, bool] = (False, False)
+    emphasis: np.ndarray | float = 1.0  # (n + m,) how hard each point pulls, for its area
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -107,7 +108,7 @@ class ClosestPoints:
 
     def springs(self, places: np.ndarray, normals: np.ndarray, reach: float) -> Springs:
         met = self.partners(places, normals)
-        weights = self.weights * met.overlap**2 / (2 + 2 * met.misfits / reach**2)
+        weights = self.weights * self.emphasis * met.overlap**2 / (2 + 2 * met.misfits / reach**2)
         weights *= np.repeat(np.logical_not(self.has_more), [met.count, len(self.fixed)])
         # Point to plane, unless the partner lies beyond an end or a rim.
         loose = met.overhangs / (geometry.dot(met.offsets, met.offsets) + 1e-12)

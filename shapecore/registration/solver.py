@@ -48,7 +48,7 @@ class Elasticity:
     stretch_reach: float = 20.0
     shears: bool = False  # whether a node may stretch more in one direction than in another
     # Keeps a step short where nothing else decides it, such as round the axis of a tube.
-    damping: float = 0.003
+    damping: float = 3e-4
 
 
 class DeformationGraph:

@@ -52,3 +52,32 @@ def canonical_form(apart: np.ndarray, first: int) -> np.ndarray:
     squares -= squares[:, anchors].mean(axis=1, keepdims=True)
     values, vectors = eigh(-squares[:, anchors] / 2)
     return squares.T @ vectors[:, -6:] / (2 * np.sqrt(np.maximum(values[-6:], 1e-3)))
+
+
+def peaks(edges: np.ndarray, heights: np.ndarray, least: float) -> np.ndarray:
+    """The highest point, and the local maxima with a persistence of `least` or more."""
+    count = len(heights)
+    steps = np.r_[edges, edges[:, ::-1], np.arange(count).repeat(2).reshape(-1, 2)]
+    # Each point climbs to its summit, so that only the borders between basins are left to merge.
+    summits = steps[geometry.least_by(steps[:, 0], -heights[steps[:, 1]], count), 1]
+    for _ in range(count.bit_length()):
+        summits = summits[summits]
+    borders = edges[summits[edges[:, 0]] != summits[edges[:, 1]]]
+    borders = borders[np.argsort(-heights[borders].min(axis=1))]
+    borders = borders[
+        np.sort(np.unique(geometry.edge_keys(summits[borders]), return_index=True)[1])
+    ]
+    higher: dict[int, int] = {}
+
+    def top(summit: int) -> int:
+        while summit in higher:
+            summit = higher[summit]
+        return summit
+
+    found = [int(heights.argmax())]
+    for pair, saddle in zip(summits[borders].tolist(), heights[borders].min(axis=1), strict=True):
+        low, high = sorted(map(top, pair), key=heights.__getitem__)
+        if low != high:
+            higher[low] = high
+            found += [low] * int(heights[low] - saddle >= least)
+    return np.unique(found)

@@ -24,6 +24,8 @@ WORKING_POINTS, MEDIUM_POINTS, COARSE_POINTS = 2000, 400, 100
 # The detail level's cells turn by about this angle, within these widths, up to this many of them.
 DETAIL_ANGLE, DETAIL_SIDES, MOST_DETAIL = 0.45, (0.004, 0.018), 12_000
 LONGEST_EDGE = 0.028
+# Loose parts this near each other hold together in the detail.
+TOUCHING = 0.004
 # Nodes that follow the detail are this many of its cells wide, up to this many of them.
 NODE_WIDTH, MOST_NODES = 3.0, 1200
 # A point that is seen in this share of the views is in the open.
@@ -166,13 +168,12 @@ class Hierarchy:
         """The region, with all that it hides."""
         surface, region = self.surface, self.region
         is_kept = ~surface.is_outside & ~surface.is_card
-        if not is_kept.any():
-            return region
-        if len(region) < surface.is_outside.sum():
+        if is_kept.any() and len(region) < surface.is_outside.sum():
             outside = surface.region(surface.is_outside, region.frame)
             is_kept &= np.isin(outside.kept, region.kept)[outside.cells]
         is_kept[region.kept] = True
-        return surface.region(is_kept, region.frame)
+        whole = surface.region(is_kept, region.frame)
+        return replace(whole, bridges=bridges(whole.points, whole.parts, TOUCHING))
 
     @cached_property
     def detail_nodes(self) -> Level:
