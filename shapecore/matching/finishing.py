@@ -21,11 +21,11 @@ ANCHOR = 1e-4
 # A fit whose hinges turn less than this, as the score counts it, has no joints: it is a face, or
 # a figure in the same pose. All that differs is then shape, which may stretch almost freely.
 UNPOSED_TURN = 0.05
-RESHAPING = Elasticity(0.015, 0.05, 0.001, 0.1, shears=True), (0.02, 0.02, 0.02, 0.02)
+RESHAPING = Elasticity(0.02, 0.05, 0.0015, 0.1, shears=True), (0.02, 0.02, 0.02, 0.02)
 # Each stage is an elasticity, and the reach of each of its steps.
 UNPOSED = (
-    (Elasticity(0.008, 0.1, 0.0005, 0.05), (0.015, 0.01, 0.007)),
-    (Elasticity(0.003, 0.1, 0.0003, 0.03), (0.005, 0.004, 0.003)),
+    (Elasticity(0.012, 0.1, 0.0005, 0.05), (0.02, 0.015, 0.01)),
+    (Elasticity(0.005, 0.1, 0.0003, 0.03), (0.007, 0.005, 0.003)),
 )
 POSED = (
     (Elasticity(0.006, 0.05, 0.002, 0.05), (0.01,)),
@@ -57,7 +57,7 @@ def finished(fit: Fit) -> Fit:
     closest = replace(closest, traits=(here, there), emphasis=(0.8 / widths) ** DETAIL_EMPHASIS)
 
     first, last = UNPOSED if is_unposed else POSED
-    anchors = pair.anchors(moving, fixed, ANCHOR)
+    anchors = pair.anchors(moving, ANCHOR)
     stages = [Stage(graph, [closest, anchors], *first), Stage(graph, [closest], *last)]
     if widest_gap > CURLED:
         curling = replace(CURLING[0], shears=bool(pair.unlikeness))

@@ -66,7 +66,7 @@ def from_maps(pair: Pair, maps: PointMaps, steps: int = ROUGH_STEPS) -> Fit:
     """Starts each node from the rigid motion that best explains the partners round it."""
     level, fixed = pair.moving.medium, pair.fixed.medium
     places, normals = fixed.points[maps.forward], fixed.normals[maps.forward]
-    anchors = Anchors(np.arange(len(level)), places, level.weights)
+    anchors = Anchors(np.arange(len(level)), level.points, places, level.weights)
     # Points above and below the surface tell the turn of a thin limb about its axis.
     sides = level.spacing * np.array([1, -1])[:, None, None]
     starts, ends = (
@@ -85,7 +85,12 @@ def from_layout(pair: Pair, layout: Layout) -> Fit:
     blurred = nodes.blurred(layout.motions[:, :3].reshape(-1, 9), 1).reshape(-1, 3, 3)
     places = moved(nodes.points, layout.motions)
     start = Deformation(nodes, places, nearest_rotations(blurred), np.zeros((len(nodes), 6)))
-    anchors = Anchors(nodes.samples, pair.fixed.medium.points[layout.landed], nodes.weights)
+    anchors = Anchors(
+        nodes.samples,
+        nodes.parent.points[nodes.samples],
+        pair.fixed.medium.points[layout.landed],
+        nodes.weights,
+    )
     return rough_fit(pair, _following(pair, start, anchors))
 
 
@@ -94,7 +99,7 @@ def from_rotation(pair: Pair, rotation: np.ndarray) -> Fit:
     levels = pair.moving.medium, pair.fixed.medium
     traits = tuple(OUTWARD * outwardness(level) for level in levels)
     closest = replace(closest_points(pair, *levels, None, Touch(0.06, 0, 0.3)), traits=traits)
-    constraints = closest, pair.anchors(*levels, ROUGH_ANCHOR)
+    constraints = closest, pair.anchors(levels[0], ROUGH_ANCHOR)
     start = Deformation.uniform(pair.moving.coarse, np.r_[rotation, np.zeros((1, 3))])
     stage = Stage(
         pair.moving.rough_graph,
@@ -110,7 +115,11 @@ def by_forks(fit: Fit) -> Fit:
     pair, levels = fit.pair, (fit.pair.moving.medium, fit.pair.fixed.medium)
     here, there = limbs.landmarks(*levels, fit.maps.forward)
     anchors = Anchors(
-        here, levels[1].points[there], np.full(len(here), ROUGH_ANCHOR), are_sure=True
+        here,
+        levels[0].points[here],
+        levels[1].points[there],
+        np.full(len(here), ROUGH_ANCHOR),
+        are_sure=True,
     )
     stage = Stage(
         pair.moving.rough_graph, [anchors], Elasticity(0.03, 1, 0.004, 0.15, True, 0.003), (1, 1, 1)
@@ -132,7 +141,7 @@ def rough_fit(
 ) -> Fit:
     levels, graph = (pair.moving.medium, pair.fixed.medium), pair.moving.rough_graph
     closest = closest_points(pair, *levels, backward, FIRM)
-    constraints = closest, pair.anchors(*levels, ROUGH_ANCHOR)
+    constraints = closest, pair.anchors(levels[0], ROUGH_ANCHOR)
     stage = Stage(graph, constraints, _elasticity(pair, ROUGH, 1), np.geomspace(0.1, 0.04, steps))
     return scored(pair, graph, register(start, [stage]), closest)
 
@@ -190,7 +199,7 @@ def _elasticity(pair: Pair, rigid: Elasticity, factor: float) -> Elasticity:
 def close_stage(fit: Fit) -> Stage:
     pair, levels = fit.pair, (fit.pair.moving.working, fit.pair.fixed.working)
     closest = closest_points(pair, *levels, fit.maps.backward, LIGHT)
-    constraints = closest, pair.anchors(*levels, CLOSE_ANCHOR)
+    constraints = closest, pair.anchors(levels[0], CLOSE_ANCHOR)
     return Stage(pair.moving.close_graph, constraints, _elasticity(pair, STIFF, 0.5), (0.04, 0.01))
 
 

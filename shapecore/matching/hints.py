@@ -30,14 +30,6 @@ CLASH_GAP = 0.25
 CLASH_RATIO = 4.0
 
 
-class Skeleton(Protocol):
-    """A rig, as matching sees it."""
-
-    parents: np.ndarray
-    heads: np.ndarray
-    weights: Any
-
-
 class Describer(Protocol):
     """A trained model, as matching sees it."""
 

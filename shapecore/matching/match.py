@@ -10,8 +10,9 @@ import numpy as np
 from shapecore.maps.correspondence import Correspondence
 from shapecore.matching import exact, fits, in_place, search
 from shapecore.matching.alternatives import Alternatives
-from shapecore.matching.hints import Describer, LandmarkPairs, Skeleton, checked_landmarks
+from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
 from shapecore.matching.problem import Problem
+from shapecore.matching.shape import Skeleton
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geometry

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from shapecore.matching.patches import patch_costs
 from shapecore.matching.shape import Shape
 from shapecore.registration.constraints import Anchors
 from shapecore.surface.level import Level
+from shapecore.surface.motions import moved
 
 # How much five or more landmarks, a model and the look of the surface count in the guesses.
 LANDMARK_WEIGHT, MODEL_WEIGHT, LOOK_WEIGHT = 15.0, 3.0, 2.0
@@ -24,20 +25,22 @@ class Pair:
 
     moving: Shape
     fixed: Shape
+    # (p, 2) the detail point that each landmark is at on either, and (p, 2, 3) its welded place.
     landmarks: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.intp))
+    places: np.ndarray = field(default_factory=lambda: np.empty((0, 2, 3)))
     descriptors: tuple[np.ndarray, np.ndarray] | None = None
     has_more: tuple[bool, bool] = (False, False)  # true for a whole of which the other is a part
     unlikeness: float = 0.0  # of the builds, as `fits.unlikeness` measures it; it allows stretch
 
     def swapped(self) -> Pair:
-        descriptors = self.descriptors and self.descriptors[::-1]
-        return Pair(
-            self.fixed,
-            self.moving,
-            self.landmarks[:, ::-1],
-            descriptors,
-            self.has_more[::-1],
-            self.unlikeness,
+        return replace(
+            self,
+            moving=self.fixed,
+            fixed=self.moving,
+            landmarks=self.landmarks[:, ::-1],
+            places=self.places[:, ::-1],
+            descriptors=self.descriptors and self.descriptors[::-1],
+            has_more=self.has_more[::-1],
         )
 
     def landmarks_on(self, moving: Level, fixed: Level) -> tuple[np.ndarray, np.ndarray]:
@@ -48,11 +51,13 @@ class Pair:
             fixed.cells_of(self.fixed.surface.detail)[there],
         )
 
-    def anchors(self, moving: Level, fixed: Level, weight: float) -> Anchors:
-        """The landmarks. Many share their pull, so that the surface still has a say."""
-        here, there = self.landmarks_on(moving, fixed)
-        weights = np.full(len(here), weight * min(1, 10 / max(len(here), 1)))
-        return Anchors(here, fixed.points[there], weights, are_sure=True)
+    def anchors(self, level: Level, weight: float) -> Anchors:
+        """The landmarks, on a moving level. Many share their pull, so the surface keeps a say."""
+        points = level.cells_of(self.moving.surface.detail)[self.landmarks[:, 0]]
+        starts = moved(self.places[:, 0], self.moving.region.frame)
+        goals = moved(self.places[:, 1], self.fixed.region.frame)
+        weights = np.full(len(points), weight * min(1, 10 / max(len(points), 1)))
+        return Anchors(points, starts, goals, weights, are_sure=True)
 
     @cached_property
     def prior(self) -> np.ndarray:

@@ -17,8 +17,11 @@ from shapecore.threads import side_by_side
 
 # A landmark's correction fades over this many times its own length, so that it leaves no dent.
 CORRECTION_REACH = 4.0
+# Source points among which a target point looks for one like itself.
 MOST_STARTS = 30_000
-PLAINLY_RIGHT = 0.6
+# Normals at right angles count as 1.4 times this distance. The nearest point in space is taken
+# unless its traits differ by more than the second length.
+NORMAL_LENGTH, PLAINLY_RIGHT = 0.004, 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +30,13 @@ class Side:
 
     surface: Surface
     level: Level
-    rows: slice  # its points among the fit's partners
     points: np.ndarray  # of its fine level
     traits: np.ndarray  # there: normals, and what else tells places apart, as lengths
 
 
 def _sides(fit: Fit, source: Surface) -> tuple[Side, Side]:
     """The source's side of a fit, and the target's."""
-    closest, count = fit.closest, fit.partners.count
+    closest = fit.closest
 
     def side(number: int) -> Side:
         shape, level = ((fit.pair.moving, closest.moving), (fit.pair.fixed, closest.fixed))[number]
@@ -43,9 +45,8 @@ def _sides(fit: Fit, source: Surface) -> tuple[Side, Side]:
         if number == 0:
             motions = fit.deformation.motions_on(fine)
             points, normals = moved(points, motions), geometry.unit(turned(normals, motions))
-        traits = closest.normal_length * normals, level.prolong(closest.traits[number], fine)
-        rows = slice(count, None) if number else slice(count)
-        return Side(shape.surface, level, rows, points, np.concatenate(traits, 1, dtype=np.float32))
+        traits = NORMAL_LENGTH * normals, level.prolong(closest.traits[number], fine)
+        return Side(shape.surface, level, points, np.concatenate(traits, 1, dtype=np.float32))
 
     moving, fixed = side_by_side(side, (0, 1))
     return (moving, fixed) if fit.pair.moving.surface is source else (fixed, moving)
@@ -60,13 +61,7 @@ def placed(
     """
     source, target = _sides(fit, source_surface)
     fine, count = target.surface.fine, len(target.surface.fine.welded.points)
-    # Closest points from afar jump at every crease, so the gap that remains is closed smoothly.
-    met, rows = fit.partners, target.rows
-    heights = geometry.dot(met.offsets[rows], met.normals[rows]) * met.overlap[rows]
-    gaps = (1 if rows.start is None else -1) * heights[:, None] * met.normals[rows]
-    queries = np.c_[
-        target.points + target.level.prolong(target.level.blurred(gaps, 1), fine), target.traits
-    ]
+    queries = np.c_[target.points, target.traits]
     if len(pins[0].triangles):
         goals = pins[0].read(source.surface.fine.triangles, np.c_[source.points, source.traits])
         queries += _corrections(target, pins[1], goals - pins[1].read(fine.triangles, queries))
@@ -80,7 +75,7 @@ def placed(
         asked = queries.take(rows, axis=0)
         starts = near.query(asked[:, :3], eps=0.5)[1]
         unlike = geometry.length(source.traits.take(starts, axis=0) - asked[:, 3:])
-        unlike = unlike > PLAINLY_RIGHT * fit.closest.normal_length
+        unlike = unlike > PLAINLY_RIGHT
         starts[unlike] = step * alike.query(asked[unlike], eps=0.3)[1]
         return walker.towards(asked[:, :3].astype(np.float32), onto.at(starts).triangles)[0]
 

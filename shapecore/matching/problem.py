@@ -12,10 +12,10 @@ from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.face_points import on_fine_surface
 from shapecore.matching import finishing, fits, placing, verdict
 from shapecore.matching.gromov_wasserstein import PointMaps
-from shapecore.matching.hints import Describer, Pins, Skeleton, require_agreement
+from shapecore.matching.hints import Describer, Pins, require_agreement
 from shapecore.matching.pair import Pair
 from shapecore.matching.score import Fit
-from shapecore.matching.shape import Shape
+from shapecore.matching.shape import Shape, Skeleton
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface.motions import composed, inverted, moved
 from shapecore.surface.points import SurfacePoints
@@ -39,18 +39,23 @@ class Problem:
     def shapes(self) -> tuple[Shape, Shape]:
         """The source's and the target's."""
         if self.target is self.source:
-            return Shape.of(self.source.hierarchy), Shape(replace(self.target.detailed))
-        return Shape.of(self.source.hierarchy), Shape.of(self.target.hierarchy)
+            return Shape.of(self.source.hierarchy, self.rig), Shape(replace(self.target.detailed))
+        return Shape.of(self.source.hierarchy, self.rig), Shape.of(self.target.hierarchy)
 
     @cached_property
     def pair(self) -> Pair:
         """What the search starts from. Raises LandmarkError if the landmarks contradict."""
         source, target = self.shapes
-        cells = [
-            surface.detail.cells_of(surface.fine)[points.nearest(surface.fine.triangles)]
-            for surface, points in zip((source.surface, target.surface), self._pinned, strict=True)
-        ]
-        pair = Pair(source, target, np.stack(cells, axis=1), self._descriptors())
+        cells, places = [], []
+        for shape, points in zip(self.shapes, self._pinned, strict=True):
+            fine = shape.surface.fine
+            cells.append(shape.surface.detail.cells_of(fine)[points.nearest(fine.triangles)])
+            places.append(
+                np.einsum(
+                    "ij,ijk->ik", points.barycentric, fine.points[fine.triangles[points.triangles]]
+                )
+            )
+        pair = Pair(source, target, np.stack(cells, 1), np.stack(places, 1), self._descriptors())
         here, there = (
             np.average(one.medium.eccentricity, weights=one.medium.weights) for one in self.shapes
         )

@@ -130,8 +130,8 @@ def scored(
 ) -> Fit:
     moving, fixed = closest.moving, closest.fixed
     mine, theirs = pair.moving.medium, pair.fixed.medium
-    places, normals = deformation.posed(moving)
-    met = closest.partners(places, normals)
+    pose = deformation.posed(moving)
+    met, places = closest.partners(pose), pose.places
     unit = np.maximum(moving.widths[met.moving], fixed.widths[met.fixed])
     misfit = np.log1p(met.misfits / (MISFIT_UNIT * unit) ** 2)
     here, there = mine.cells_of(moving), theirs.cells_of(fixed)

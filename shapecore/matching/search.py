@@ -74,7 +74,7 @@ def unguided(fit: Fit) -> Fit | None:
     pair = fit.pair
     if len(pair.landmarks) < 2 or fit.shape_score < 0.6 or any(pair.has_more):
         return None
-    free = replace(pair, landmarks=pair.landmarks[:0], unlikeness=0)
+    free = replace(pair, landmarks=pair.landmarks[:0], places=pair.places[:0], unlikeness=0)
     return fits.close_fit(best(by_tips(free)), pair.unlikeness)
 
 

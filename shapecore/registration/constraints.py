@@ -7,8 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from shapecore.linear import nearest_in_slabs, nearest_rows
+from shapecore.registration.deformation import Pose
 from shapecore.surface import geometry
 from shapecore.surface.level import Level
+from shapecore.surface.motions import moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,21 +24,22 @@ class Springs:
 
 
 class Constraint(Protocol):
-    def springs(self, places: np.ndarray, normals: np.ndarray, reach: float) -> Springs:
+    def springs(self, pose: Pose, reach: float) -> Springs:
         """For the moving points as they now lie. A gap wider than `reach` should count little."""
 
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """Moving points that are drawn to given places."""
+    """Places of the moving shape that are drawn to given goals."""
 
-    points: np.ndarray  # (a,)
+    points: np.ndarray  # (a,) the points of the level that carry them
+    starts: np.ndarray  # (a, 3) where they are at rest
     goals: np.ndarray  # (a, 3)
     weights: np.ndarray  # (a,)
     are_sure: bool = False  # if so, one pulls however far off it is
 
-    def springs(self, places: np.ndarray, normals: np.ndarray, reach: float) -> Springs:
-        offsets = self.goals - places[self.points]
+    def springs(self, pose: Pose, reach: float) -> Springs:
+        offsets = self.goals - moved(self.starts, pose.motions.take(self.points, axis=0))
         doubts = 0 if self.are_sure else geometry.dot(offsets, offsets) / reach**2
         return Springs(self.points, offsets, self.weights / (1 + doubts), 0 * offsets)
 
@@ -85,8 +88,9 @@ class ClosestPoints:
         """(n + m,) how much each point of either counts."""
         return np.r_[self.moving.weights, self.fixed.weights]
 
-    def partners(self, places: np.ndarray, normals: np.ndarray) -> Partners:
+    def partners(self, pose: Pose) -> Partners:
         """How the moving points, so placed, meet the fixed ones."""
+        places, normals, _ = pose
         moving, fixed, length = self.moving, self.fixed, self.normal_length
         here = np.concatenate([places, length * normals, self.traits[0]], axis=1)
         there = np.concatenate([fixed.points, length * fixed.normals, self.traits[1]], axis=1)
@@ -106,8 +110,8 @@ class ClosestPoints:
             len(places), mine, theirs, offsets, between, overhangs, misfits, on_rim, overlap
         )
 
-    def springs(self, places: np.ndarray, normals: np.ndarray, reach: float) -> Springs:
-        met = self.partners(places, normals)
+    def springs(self, pose: Pose, reach: float) -> Springs:
+        met = self.partners(pose)
         weights = self.weights * self.emphasis * met.overlap**2 / (2 + 2 * met.misfits / reach**2)
         weights *= np.repeat(np.logical_not(self.has_more), [met.count, len(self.fixed)])
         # Point to plane, unless the partner lies beyond an end or a rim.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -27,6 +28,14 @@ STRETCH_BASIS = np.array(
 )
 # A point in space is carried by this many of the surface's.
 NEAREST_POINTS = 16
+
+
+class Pose(NamedTuple):
+    """The points of a level under a deformation."""
+
+    places: np.ndarray  # (m, 3)
+    normals: np.ndarray  # (m, 3)
+    motions: np.ndarray  # (m, 4, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +115,13 @@ class Deformation:
         """(m, 4, 3) the blended motion of each point of a finer level."""
         return self.nodes.prolong(self.motions.reshape(-1, 12), level).reshape(-1, 4, 3)
 
-    def posed(self, level: Level) -> tuple[np.ndarray, np.ndarray]:
-        """The points and the normals of a finer level."""
+    def posed(self, level: Level) -> Pose:
+        """Where it puts a finer level."""
         motions = self.motions_on(level)
         frames = cofactors(motions[:, :3]) if self.stretches[:, 1:].any() else motions
         normals = geometry.unit(turned(level.normals, frames))
-        return moved(level.points, motions), normals * geometry.length(level.normals)[:, None]
+        normals *= geometry.length(level.normals)[:, None]
+        return Pose(moved(level.points, motions), normals, motions)
 
     def resampled(self, nodes: Level) -> Deformation:
         """About the same deformation on other nodes: the cells of a level that this one carries."""

@@ -14,13 +14,13 @@ from shapecore.registration.solver import DeformationGraph, Elasticity
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
 from shapecore.surface.level import Level
-from shapecore.surface.motions import composed, inverted, moved, turned
+from shapecore.surface.motions import composed, inverted, moved
 from shapecore.surface.points import SurfacePoints
 
 # One shape becomes the other; or it only takes the other's pose, and keeps its own build.
 MORPHING = Elasticity(0.02, 0.15, 0.002, 0.1, shears=True)
 POSING = Elasticity(0.06, 0.03)
-REACHES = (0.1, 0.03)
+REACHES = (0.1, 0.1, 0.03, 0.03)
 # A normal counts as this length, which keeps surfaces apart where they touch.
 NORMAL_LENGTH = 0.003
 
@@ -73,23 +73,17 @@ class PointPairs:
         frame[:, 0] *= -1 if determinants(covariances / sizes).sum() < -1e-6 else 1
         self.ends, self.after = moved(ends, frame), inverted(frame)
 
-    def anchors(self, deformation: Deformation, level: Level) -> Anchors:
-        """Draws each pair's cell so that the point in it reaches its partner."""
-        cells = level.cells_of(self.level)[self.cells]
-        arms = turned(self.starts - level.points[cells], deformation.motions_on(level)[cells])
-        return Anchors(cells, self.ends - arms, self.weights)
+    def anchors(self, level: Level) -> Anchors:
+        """The pairs, as a constraint on a level of the shape that moves."""
+        return Anchors(level.cells_of(self.level)[self.cells], self.starts, self.ends, self.weights)
 
     def fitted(self, elasticity: Elasticity) -> Deformation:
         """The deformation of the medium level's points that best meets the pairs."""
-        working, graph = self.hierarchy.working, DeformationGraph(self.hierarchy.medium)
+        graph = DeformationGraph(self.hierarchy.medium)
         cells = graph.nodes.cells_of(self.level)[self.cells]
-        deformation = Deformation.following(
-            graph.nodes, cells, self.starts, self.ends, self.weights, 1
-        )
-        for reach in REACHES:
-            stage = Stage(graph, [self.anchors(deformation, working)], elasticity, (reach, reach))
-            deformation = register(deformation, [stage])
-        return replace(deformation, before=self.before, after=self.after)
+        start = Deformation.following(graph.nodes, cells, self.starts, self.ends, self.weights, 1)
+        stage = Stage(graph, [self.anchors(graph.level)], elasticity, REACHES)
+        return register(replace(start, before=self.before, after=self.after), [stage])
 
 
 def deformation_from(found: Correspondence) -> Deformation:

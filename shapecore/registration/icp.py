@@ -33,11 +33,13 @@ def register(start: Deformation, stages: Sequence[Stage]) -> Deformation:
         if stage.smoothing:
             deformation = deformation.smoothed(stage.smoothing)
         for reach in stage.reaches:
-            places, normals = deformation.posed(graph.level)
-            springs = (one.springs(places, normals, reach) for one in stage.constraints)
-            sums = sum((_summed(one, len(places)) for one in springs), np.zeros((len(places), 9)))
+            pose = deformation.posed(graph.level)
+            springs = (one.springs(pose, reach) for one in stage.constraints)
+            sums = sum(
+                (_summed(one, len(graph.level)) for one in springs), np.zeros((len(graph.level), 9))
+            )
             deformation = graph.step(
-                deformation, stage.elasticity, places, sums[:, :3], sums[:, 3:]
+                deformation, stage.elasticity, pose.places, sums[:, :3], sums[:, 3:]
             )
     return deformation
 

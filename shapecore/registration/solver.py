@@ -90,7 +90,8 @@ class DeformationGraph:
         scales = elasticity.stiffness * elasticity.yield_strain * self._spans
         stretches = deformation.stretches
         uneven = geometry.edge_vectors(stretches, self.links) * elasticity.stretch_reach
-        stretching = self.nodes.areas @ geometry.dot(stretches, stretches) + (uneven**2).sum()
+        stretching = self.nodes.areas @ geometry.dot(stretches, stretches)
+        stretching += self.stiffness @ geometry.dot(uneven, uneven)
         bending = self.stiffness @ (scales**2 * np.log1p(strains))
         return float(bending + elasticity.stretch_cost**2 * stretching) / 2
 
@@ -135,11 +136,13 @@ class DeformationGraph:
 
         stretch, stretches = np.arange(6, modes), deformation.stretches[:, : modes - 6]
         holding = elasticity.stretch_cost**2 * self.nodes.areas[:, None]
-        evening = (elasticity.stretch_cost * elasticity.stretch_reach) ** 2
+        evening = (elasticity.stretch_cost * elasticity.stretch_reach) ** 2 * self.stiffness[
+            :, None
+        ]
         couplings[:, stretch, stretch] += evening
-        own[:, stretch, stretch] += holding + evening * np.diff(self.ends.indptr)[:, None]
+        own[:, stretch, stretch] += holding + self.ends @ evening
         pulls[:, 6:] -= holding * stretches
-        pulls[:, 6:] -= evening * (self._signed_ends @ geometry.edge_vectors(stretches, self.links))
+        pulls[:, 6:] -= self._signed_ends @ (evening * geometry.edge_vectors(stretches, self.links))
         turning = np.r_[0:3, stretch]
         own[:, turning, turning] += (damping * self._sides**2)[:, None]
         return _advanced(deformation, self._solved(own, couplings, pulls))

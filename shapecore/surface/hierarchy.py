@@ -179,7 +179,7 @@ class Hierarchy:
     def detail_nodes(self) -> Level:
         """Cells of the whole region that are small where it has detail."""
         level = self.whole_region
-        sides = NODE_WIDTH * level.blurred(level.widths, 1)
+        sides = NODE_WIDTH * level.blurred(level.widths * (2 - level.exposure), 1)
         return coarsened(level, sides * max(1, np.sqrt(level.areas @ sides**-2 / MOST_NODES)))
 
     @property

@@ -45,14 +45,13 @@ def reposed_target(found: Correspondence) -> np.ndarray:
     deformation, level = pairs.fitted(POSING), pairs.level
     # Turning alone leaves creases at joints, and fingers as they were. If both meshes are of one
     # build, the source shows how those look in its pose.
-    places, normals = deformation.posed(level)
-    anchors = pairs.anchors(deformation, level)
-    heights = geometry.dot(anchors.goals - places[pairs.cells], normals[pairs.cells])
+    anchors, pose = pairs.anchors(level), deformation.posed(level)
+    heights = geometry.dot(anchors.springs(pose, 1).offsets, pose.normals[pairs.cells])
     likeness = np.clip(2 - np.average(np.abs(heights), weights=pairs.weights) / SAME_BUILD, 0, 1)
-    graph = DeformationGraph(pairs.hierarchy.detail_nodes)
-    for _ in range(2 * bool(likeness)):
-        anchors = replace(pairs.anchors(deformation, level), weights=likeness**2 * pairs.weights)
-        deformation = register(deformation, [Stage(graph, [anchors], FOLLOWING, (0.02, 0.02))])
+    if likeness:
+        anchors = replace(anchors, weights=likeness**2 * pairs.weights)
+        graph = DeformationGraph(pairs.hierarchy.detail_nodes)
+        deformation = register(deformation, [Stage(graph, [anchors], FOLLOWING, [0.02] * 4)])
     fine = pairs.hierarchy.surface.fine
     return motions.moved(
         found.target.vertices, deformation.outer_motions(fine)[fine.welded.point_of_vertex]

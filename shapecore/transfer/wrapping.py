@@ -30,11 +30,8 @@ def wrapped(found: Correspondence, held: np.ndarray) -> np.ndarray:
     fine = pairs.hierarchy.surface.fine
     is_held = held[fine.vertices_near(fine.cells_of(pairs.level))][pairs.cells]
     deformation, graph = pairs.fitted(MORPHING), DeformationGraph(pairs.hierarchy.detail_nodes)
-    for reach in (0.02, 0.007):
-        anchors = replace(
-            pairs.anchors(deformation, pairs.level), weights=pairs.weights * (1 - is_held) ** 2
-        )
-        deformation = register(deformation, [Stage(graph, [anchors], FOLLOWING, (reach, reach))])
+    anchors = replace(pairs.anchors(pairs.level), weights=pairs.weights * (1 - is_held) ** 2)
+    deformation = register(deformation, [Stage(graph, [anchors], FOLLOWING, (0.02, 0.01, 0.007))])
     motions = deformation.outer_motions(fine)[:count]
     vertices = moved(found.source.vertices, motions[rows])
     start = vertices[leaders]

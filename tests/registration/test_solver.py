@@ -29,7 +29,7 @@ TURN = Rotation.from_rotvec([0.2, -0.3, 0.25]).as_matrix()
 
 
 def anchored_to(goals):
-    return Anchors(np.arange(len(LEVEL)), goals, LEVEL.weights, are_sure=True)
+    return Anchors(np.arange(len(LEVEL)), LEVEL.points, goals, LEVEL.weights, are_sure=True)
 
 
 def energy(deformation, anchors, elasticity):
