@@ -13,6 +13,7 @@ from shapecore.registration.solver import BRIDGE_STIFFNESS, DeformationGraph
 from shapecore.surface.hierarchy import Hierarchy
 from shapecore.surface.level import Level
 
+# With a rig: the stiffness between nodes that share no bone, and between those that share all.
 JOINT, BONE = 0.3, 2.0
 
 

@@ -76,7 +76,11 @@ def evidence_of(
         if moves
         else (finished.closest.fixed, slice(count, None))
     )
-    limit = fit.score + SCORE_NOISE + CLOSE_CALL * max(fit.shape_score - 0.6, 0)
+    limit = (
+        fit.score
+        + SCORE_NOISE * (1 + any(pair.has_more))
+        + CLOSE_CALL * max(fit.shape_score - 0.6, 0)
+    )
     rivals = [disagreement(fit, one, shape) for one in finalists if one.score < limit]
     is_forced = (
         unguided is not None and fit.shape_score > FORCED[0] * unguided.shape_score + FORCED[1]
