@@ -26,6 +26,7 @@ from .operators import (
     link_copies,
     look_alikes,
     match,
+    mirroring,
     retrieval_training,
     rig,
     sample_scene,
@@ -43,6 +44,7 @@ from .ui import (
     paint_overlay,
     progress,
     search_settings,
+    symmetry,
     train,
 )
 from .ui import find_similar as find_similar_panels
@@ -54,6 +56,7 @@ CLASSES = (
     storage.ShapeCoreRecord,
     choice.ShapeCorePicks,
     transfer_options.ShapeCoreTransferSettings,
+    landmarks.ShapeCoreLandmarkCorner,
     landmarks.ShapeCoreLandmark,
     search_settings.ShapeCoreSearchSettings,
     search_settings.ShapeCoreHit,
@@ -87,6 +90,11 @@ CLASSES = (
     match.SHAPECORE_OT_next_match,
     match.SHAPECORE_OT_mirror_match,
     match.SHAPECORE_OT_paint_match,
+    mirroring.SHAPECORE_OT_mirror_weights,
+    mirroring.SHAPECORE_OT_mirror_shape_key,
+    mirroring.SHAPECORE_OT_split_shape_key,
+    mirroring.SHAPECORE_OT_mirror_colors,
+    mirroring.SHAPECORE_OT_select_mirror,
     retrieval_training.SHAPECORE_OT_train_retrieval,
     retrieval_training.SHAPECORE_OT_export_retrieval,
     retrieval_training.SHAPECORE_OT_import_retrieval,
@@ -106,6 +114,7 @@ CLASSES = (
     landmarks.SHAPECORE_PT_landmarks,
     match_panels.SHAPECORE_PT_match,
     menus.SHAPECORE_MT_object,
+    symmetry.SHAPECORE_PT_symmetry,
     train.SHAPECORE_PT_train,
     # Panels inside those
     descriptors.SHAPECORE_PT_train_character,
@@ -139,6 +148,7 @@ MODULES = (
     paint_overlay,
     progress,
     search_settings,
+    symmetry,
 )
 
 _registered = ExitStack()

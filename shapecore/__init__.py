@@ -18,6 +18,7 @@ _MODULES = {
     "LandmarkError": "errors",
     "Mesh": "surface.mesh",
     "MeshError": "errors",
+    "MirrorTransfer": "transfer.symmetrizing",
     "OffsetTransfer": "transfer.offsets",
     "PreparedMesh": "spectral.prepared",
     "RetrievalModel": "retrieval.model",
@@ -36,6 +37,7 @@ _MODULES = {
     "reposed_target": "transfer.shape",
     "save_mesh": "files.meshes",
     "spectrum": "spectral.prepared",
+    "symmetry": "matching.symmetry",
     "train_descriptors": "landmarks.training",
     "train_retrieval": "retrieval.training",
     "transfer_weights": "transfer.weights",
@@ -51,6 +53,7 @@ __all__ = [
     "LandmarkError",
     "Mesh",
     "MeshError",
+    "MirrorTransfer",
     "OffsetTransfer",
     "PreparedMesh",
     "RetrievalModel",
@@ -71,6 +74,7 @@ __all__ = [
     "reposed_target",
     "save_mesh",
     "spectrum",
+    "symmetry",
     "train_descriptors",
     "train_retrieval",
     "transfer_weights",
@@ -92,6 +96,7 @@ if TYPE_CHECKING:
     from shapecore.maps.correspondence import Correspondence
     from shapecore.maps.face_points import FacePoint
     from shapecore.matching.match import match
+    from shapecore.matching.symmetry import symmetry
     from shapecore.registration import Deformation, deformation_from, register
     from shapecore.retrieval.index import Index, build_index
     from shapecore.retrieval.model import RetrievalModel
@@ -102,6 +107,7 @@ if TYPE_CHECKING:
     from shapecore.surface.mesh import Mesh
     from shapecore.transfer.offsets import OffsetTransfer
     from shapecore.transfer.shape import reposed_target, wrapped_source
+    from shapecore.transfer.symmetrizing import MirrorTransfer
     from shapecore.transfer.textures.baking import bake_textures
     from shapecore.transfer.textures.images import Texture, VertexColors
     from shapecore.transfer.weights import transfer_weights

@@ -20,7 +20,15 @@ from shapecore.landmarks import (
 )
 from shapecore.landmarks.poses import named_pairs, require_on_mesh
 from shapecore.linear import determinants
+from shapecore.maps.face_points import (
+    Landmark,
+    as_blend_of,
+    closest_landmark,
+    nearest_vertex,
+    rounded,
+)
 from shapecore.matching.batch import Request, match_each
+from shapecore.matching.side_names import side_of, twin_name
 from shapecore.retrieval.cache import DescriptionCache, Task, describe_all
 from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
 from shapecore.retrieval.congruence import LayeredMesh
@@ -56,6 +64,7 @@ from shapecore.transfer.mixing import mixed, strength_on
 from shapecore.transfer.normals import CarriedNormals, turned_normals
 from shapecore.transfer.shape import reshape_each, vertex_order
 from shapecore.transfer.skinning import skin_matrices, unskinned
+from shapecore.transfer.symmetrizing import leftness_of, mirror_transfer
 from shapecore.transfer.textures.baking import bake_each
 from shapecore.transfer.textures.layout import (
     MOST_OVERLAP,

@@ -3,7 +3,7 @@
 from collections.abc import Sized
 from typing import TYPE_CHECKING
 
-from bpy.props import BoolProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, FloatVectorProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Object
 
 from shapecore import LandmarkError
@@ -102,6 +102,12 @@ class SHAPECORE_OT_add_landmark(ObjectOperator):
         description="The number counts the vertices that the modifiers give",
         options={"SKIP_SAVE"},
     )
+    location: FloatVectorProperty(
+        name="Location",
+        description="Instead of a vertex: the point of the surface nearest to this, in the world",
+        subtype="XYZ",
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
@@ -119,7 +125,14 @@ class SHAPECORE_OT_add_landmark(ObjectOperator):
         if members != [holder]:
             raise LandmarkError(f"'{holder.name}' is not a mesh. Choose one of its meshes.")
         name = self.name.strip() or _next_name(context, members)
-        if self.after_modifiers:
+        if self.properties.is_property_set("location"):
+            import numpy as np
+
+            from shapecore.addon_api import closest_landmark
+
+            shape = self.editable_shape(context)
+            place_landmarks(shape, {name: closest_landmark(shape.mesh, np.array(self.location))})
+        elif self.after_modifiers:
             shape = self.editable_shape(context)
             place_landmarks(shape, {name: _checked(self.vertex, shape.mesh.vertices, holder)})
         else:

@@ -1,6 +1,5 @@
 """Suggest, Mirror and Carry Landmarks, which save the clicking."""
 
-from dataclasses import asdict
 from functools import partial
 
 from bpy.props import IntProperty, StringProperty
@@ -61,12 +60,12 @@ class SHAPECORE_OT_mirror_landmarks(ObjectOperator):
             raise LandmarkError(f"The name '{min(clashes)}' is taken. Rename a landmark first.")
         for name, sided_name in mirrored.renamed.items():
             rename_landmark(context, members, name, sided_name)
-        place_landmarks(shape, mirrored.twins)
+        place_landmarks(shape, mirrored.points)
         if not mirrored.trusted:
             self.report({"WARNING"}, f"'{shape.name}' is not clearly symmetric. Check the twins.")
         elif not mirrored.twins:
             self.report({"INFO"}, "Each landmark has its twin, or lies on the midline")
-        return asdict(mirrored)
+        return {"twins": mirrored.twins, "renamed": mirrored.renamed, "trusted": mirrored.trusted}
 
 
 class SHAPECORE_OT_carry_landmarks(PairOperator):
@@ -97,9 +96,10 @@ class SHAPECORE_OT_carry_landmarks(PairOperator):
         results = yield Job(work, shapes=[source, *targets], keep=meshes)
         rows = []
         for target, own, carried in zip(targets, existing, results, strict=True):
-            new = {name: at for name, at in carried.landmarks.items() if name not in own}
+            new = {name: at for name, at in carried.points.items() if name not in own}
             place_landmarks(target, new)
-            rows.append({"target": target.name, **asdict(carried)})
+            verdict = {"trusted": carried.trusted, "reason": carried.reason}
+            rows.append({"target": target.name, "landmarks": carried.landmarks, **verdict})
             if not carried.trusted:
                 self.report(
                     {"WARNING"}, f"Check the landmarks on '{target.name}'. {carried.reason}"

@@ -19,14 +19,18 @@ class SHAPECORE_OT_export_landmarks(ExportOperator):
     suggested_name = "landmarks.csv"
 
     def run(self, context: Context) -> Report:
-        from shapecore.addon_api import write_landmarks
+        from shapecore.addon_api import as_prepared, rounded, write_landmarks
 
         from ..scene.shapes import read_shape
 
         members = [member for member in marked_objects(context) if dots_of(context, member)]
         if not members:
             raise LandmarkError("No object has landmarks. Add or suggest some.")
-        table = {member.name: shape_landmarks(read_shape(context, member)) for member in members}
+        table = {}
+        for shape in (read_shape(context, member) for member in members):
+            marks = shape_landmarks(shape)
+            vertices = rounded(as_prepared(shape.mesh), list(marks.values()))
+            table[shape.name] = dict(zip(marks, vertices, strict=True))
         write_landmarks(self.path(), table)
         return {"objects": list(table), "written": str(self.path())}
 

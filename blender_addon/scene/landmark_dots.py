@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from bpy.types import Context, Object
 from mathutils import Vector
+from mathutils.geometry import normal
 
-from .landmark_tags import VERSION, read_spots
+from .landmark_tags import VERSION, Spot, blends, read_spots
 from .landmarks import seen_vertices
 
 
@@ -65,13 +66,24 @@ def forget_all(*_: Any) -> None:
 def _read_dots(data: Any, result: Any) -> dict[str, Dot]:
     # In Edit Mode the evaluated mesh has no arrays until it is converted.
     seen = result.to_mesh() if data.is_editmode else result.data
-    dots = {name: _dot(seen, vertex) for name, vertex in seen_vertices(data, seen).items()}
+    spots = blends(data, seen_vertices(data, seen))
+    dots = {name: _dot(seen, spot) for name, spot in spots.items()}
+    if not data.is_editmode and len(seen.vertices) != len(data.vertices):
+        # Under a Subdivision modifier, a blend of the cage's vertices lies beneath the surface.
+        for name, (vertex, corners) in spots.items():
+            if corners:
+                up = normal([seen.vertices[at].co for at in (vertex, corners[0][0], corners[1][0])])
+                hits = [result.ray_cast(dots[name].position, way) for way in (up, -up)]
+                hits.sort(key=lambda hit: (not hit[0], (hit[1] - dots[name].position).length))
+                dots[name] = Dot(*hits[0][1:3]) if hits[0][0] else dots[name]
     if data.is_editmode:
         result.to_mesh_clear()
         return dots
     # A modifier such as Remesh or Mask drops the tag, and the landmark stays where it was put.
-    return {name: _dot(data, spot.vertex) for name, spot in read_spots(data).items()} | dots
+    return {name: _dot(data, spot) for name, spot in read_spots(data).items()} | dots
 
 
-def _dot(data: Any, vertex: int) -> Dot:
-    return Dot(data.vertices[vertex].co.copy(), data.vertex_normals[vertex].vector.copy())
+def _dot(data: Any, spot: Spot) -> Dot:
+    own = data.vertices[spot.vertex].co
+    shifts = (weight * (data.vertices[vertex].co - own) for vertex, weight in spot.corners)
+    return Dot(sum(shifts, own.copy()), data.vertex_normals[spot.vertex].vector.copy())

@@ -1,4 +1,4 @@
-"""The landmarks of a shape, as vertices of the mesh that the artist sees."""
+"""The landmarks of a shape, on the mesh that the artist sees."""
 
 from __future__ import annotations
 
@@ -11,49 +11,68 @@ from bpy.types import Object
 from shapecore import LandmarkError
 
 from .evaluation import evaluated
-from .landmark_tags import Spot, original_among, read_spots, tagged_vertices, write_spots
+from .landmark_tags import (
+    Corner,
+    Spot,
+    all_corners,
+    blends,
+    original_among,
+    read_corners,
+    read_spots,
+    tagged_vertices,
+    write_spots,
+)
 
 if TYPE_CHECKING:
-    from shapecore import Mesh
+    from shapecore import FacePoint, Mesh
+    from shapecore.addon_api import Landmark
 
     from .shapes import Part, Shape
 
 
-def shape_landmarks(shape: Shape) -> dict[str, int]:
-    """{name: vertex of `shape.mesh`}."""
-    return {
-        name: first + vertex
-        for part, first in shape.spans()
-        for name, vertex in part_landmarks(part).items()
-    }
+def shape_landmarks(shape: Shape) -> dict[str, Landmark]:
+    """{name: vertex or FacePoint of `shape.mesh`}."""
+    from shapecore import FacePoint
+
+    landmarks: dict[str, Landmark] = {}
+    for part, first in shape.spans():
+        for name, (vertex, corners) in _seen_spots(part).items():
+            landmarks[name] = first + vertex
+            if corners:
+                (b, v), (c, w) = corners
+                landmarks[name] = FacePoint(
+                    [first + vertex, first + b, first + c], [1 - v - w, v, w]
+                )
+    return landmarks
 
 
-def landmark_pairs(source: Shape, target: Shape) -> dict[str, tuple[int, int]]:
-    """The names that both have, with their vertices."""
+def landmark_pairs(source: Shape, target: Shape) -> dict[str, tuple[Landmark, Landmark]]:
+    """The names that both have, with their places."""
     from shapecore.addon_api import named_pairs
 
     return named_pairs(shape_landmarks(source), shape_landmarks(target))
 
 
-def part_landmarks(part: Part) -> dict[str, int]:
-    """{name: vertex of `part.mesh`}."""
-    spots = read_spots(part.object.data)
-    if not spots:
+def _seen_spots(part: Part) -> dict[str, Spot]:
+    """The landmarks, on the vertices of `part.mesh`."""
+    data = part.object.data
+    corners = read_corners(data)
+    if not corners:
         return {}
     with evaluated(bpy.context, part.object) as result:
-        seen = seen_vertices(part.object.data, result.data)
-    return {
-        name: seen[name] if name in seen else int(part.origins.vertex_of_base[spot.vertex])
-        for name, spot in spots.items()
-    }
+        seen = seen_vertices(data, result.data)
+    lost = corners.keys() - seen.keys()
+    return blends(
+        data, seen | {key: int(part.origins.vertex_of_base[corners[key]]) for key in lost}
+    )
 
 
-def seen_vertices(data: Any, result: Any) -> dict[str, int]:
-    """The evaluated vertex of each landmark whose tag came through the modifiers."""
-    entries, seen = data.shapecore_landmarks, {}
+def seen_vertices(data: Any, result: Any) -> dict[Corner, int]:
+    """The evaluated vertex of each corner whose tag came through the modifiers."""
+    entries, seen = all_corners(data), {}
     on_base = {} if data.is_editmode else tagged_vertices(data, entries)
-    for name, arrived in tagged_vertices(result, entries).items():
-        entry, sent = entries[name], on_base.get(name)
+    for key, arrived in tagged_vertices(result, entries).items():
+        entry, sent = entries[key], on_base.get(key)
         if entry.copy_number and (sent is None or len(sent) == len(arrived)):
             at = entry.copy_number  # the modifier was applied, or the base is being edited
         elif sent is None:
@@ -61,7 +80,7 @@ def seen_vertices(data: Any, result: Any) -> dict[str, int]:
         else:
             at = sent.index(original_among(data, entry, sent))
             at += entry.copy_number * len(sent)
-        seen[name] = arrived[min(at, len(arrived) - 1)]
+        seen[key] = arrived[min(at, len(arrived) - 1)]
     return seen
 
 
@@ -75,17 +94,53 @@ def require_editable(members: Iterable[Object]) -> None:
         read_spots(member.data)
 
 
-def place_landmarks(shape: Shape, landmarks: Mapping[str, int]) -> None:
-    """Adds or moves landmarks, given as vertices of `shape.mesh`. The others stay."""
+def place_landmarks(shape: Shape, landmarks: Mapping[str, Landmark]) -> None:
+    """Adds or moves landmarks, given on `shape.mesh`. The others stay."""
+    from shapecore import FacePoint
+    from shapecore.addon_api import nearest_vertex
+
     for part, first in shape.spans():
-        span = range(first, first + len(part.mesh.vertices))
-        own = {name: vertex - first for name, vertex in landmarks.items() if vertex in span}
+        spots = {}
+        wanted: dict[Corner, int] = {}
+        for name, one in landmarks.items():
+            if not 0 <= nearest_vertex(one) - first < len(part.mesh.vertices):
+                continue
+            if isinstance(one, FacePoint):
+                one = _on_base(part, FacePoint([at - first for at in one.vertices], one.weights))
+            else:
+                one -= first
+            blend = (
+                zip(one.weights, one.vertices, strict=True)
+                if isinstance(one, FacePoint)
+                else [(1, one)]
+            )
+            corners = sorted(blend, reverse=True)
+            bases = [(int(part.origins.base_of_vertex[at]), weight) for weight, at in corners]
+            spots[name] = Spot(bases[0][0], tuple(bases[1:]))
+            wanted |= {(name, number): at for number, (_, at) in enumerate(corners)}
         data = part.object.data
-        spots = {name: Spot(int(part.origins.base_of_vertex[at])) for name, at in own.items()}
         if changes := dict.fromkeys(read_spots(data).keys() & landmarks.keys()) | spots:
             write_spots(data, changes)
-        if own and not part.is_plain:
-            _choose_copies(part, own)
+        if wanted and not part.is_plain:
+            _choose_copies(part, wanted)
+
+
+def _on_base(part: Part, point: FacePoint) -> Landmark:
+    """The point as a blend of evaluated vertices that are base ones too, and so can hold tags."""
+    import numpy as np
+
+    from shapecore.addon_api import as_blend_of, as_prepared, length, nearest_vertex
+
+    if part.is_plain:
+        return point
+    origins, points, near = part.origins, part.mesh.vertices, nearest_vertex(point)
+    triangles = part.base.triangles if part.object.data.polygons else np.empty((0, 3), int)
+    triangles = triangles[np.isin(triangles, origins.base_of_vertex[list(point.vertices)]).any(1)]
+    own, image = origins.vertex_of_base[triangles], origins.last_copy[triangles]
+    is_image = length(points[image] - points[near]).sum(1) < length(points[own] - points[near]).sum(
+        1
+    )
+    return as_blend_of(as_prepared(part.mesh), point, np.where(is_image[:, None], image, own))
 
 
 def rest_mesh(shape: Shape) -> Mesh:
@@ -108,13 +163,13 @@ def rest_mesh(shape: Shape) -> Mesh:
     return Mesh.from_corners(local, shape.mesh.corner_vertices, shape.mesh.face_sizes)
 
 
-def _choose_copies(part: Part, wanted: Mapping[str, int]) -> None:
+def _choose_copies(part: Part, wanted: Mapping[Corner, int]) -> None:
     """Puts each landmark on the copy of its vertex that is nearest to the one wanted."""
-    entries, points = part.object.data.shapecore_landmarks, part.mesh.vertices
+    entries, points = all_corners(part.object.data), part.mesh.vertices
     sent = tagged_vertices(part.object.data, entries)
     with evaluated(bpy.context, part.object) as result:
         arrived = tagged_vertices(result.data, entries)
-    for name in wanted.keys() & arrived.keys():
-        nearest = ((points[arrived[name]] - points[wanted[name]]) ** 2).sum(axis=1).argmin()
-        entries[name].copy_number = int(nearest) // len(sent[name])
+    for key in wanted.keys() & arrived.keys():
+        nearest = ((points[arrived[key]] - points[wanted[key]]) ** 2).sum(axis=1).argmin()
+        entries[key].copy_number = int(nearest) // len(sent[key])
     part.object.data.update()

@@ -190,7 +190,8 @@ def _poses(*shapes: Shape) -> str:
 def _glance(member: Any) -> str:
     data = member.data
     landmarks = [
-        (entry.name, entry.vertex, entry.copy_number) for entry in data.shapecore_landmarks
+        (entry.name, entry.vertex, entry.copy_number, *(one.weight for one in entry.corners))
+        for entry in data.shapecore_landmarks
     ]
     flipped = ["flipped"] * member.matrix_world.is_negative
     return fingerprint(len(data.vertices), len(data.polygons), landmarks, *flipped)

@@ -4,7 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, FloatVectorProperty, IntProperty, StringProperty
+from bpy.props import (
+    CollectionProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    StringProperty,
+)
 from bpy.types import Context, Object, UILayout
 
 from shapecore import LandmarkError
@@ -22,13 +28,21 @@ def _rename_everywhere(entry: Any, new_name: str) -> None:
         rename_landmark(bpy.context, marked_objects(bpy.context), entry.name, new_name.strip())
 
 
-class ShapeCoreLandmark(bpy.types.PropertyGroup):
-    """One entry of a mesh's list, which scene/landmark_tags.py explains."""
-
+class Tagged:
     tag: IntProperty()
     vertex: IntProperty()  # these two are as it was last placed
     place: FloatVectorProperty(subtype="XYZ")
     copy_number: IntProperty(min=0)
+
+
+class ShapeCoreLandmarkCorner(Tagged, bpy.types.PropertyGroup):
+    weight: FloatProperty()
+
+
+class ShapeCoreLandmark(Tagged, bpy.types.PropertyGroup):
+    """One entry of a mesh's list, which scene/landmark_tags.py explains."""
+
+    corners: CollectionProperty(type=ShapeCoreLandmarkCorner)
     label: StringProperty(
         name="Name",
         description="Equal names correspond, so its partners on other objects are renamed too",

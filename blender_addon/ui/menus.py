@@ -9,6 +9,7 @@ from bpy.types import Context, UILayout
 GROUPS = (
     ("match", "next_match", "mirror_match", "transfer", "bake_textures"),
     ("rig", "update_weights"),
+    ("mirror_weights", "mirror_shape_key", "split_shape_key", "mirror_colors"),
     ("pick_landmarks", "suggest_landmarks", "mirror_landmarks", "carry_landmarks"),
     ("find_similar", "sort_look_alikes", "link_copies"),
     ("train_descriptors", "train_retrieval"),
@@ -53,7 +54,12 @@ def _draw_vertex(menu: Any, _context: Context) -> None:
     _section(menu).operator("shapecore.add_landmark", text="Add ShapeCore Landmark")
 
 
+def _draw_select_mesh(menu: Any, _context: Context) -> None:
+    _section(menu).operator("shapecore.select_mirror", text="Select Mirror in Any Pose")
+
+
 MENU_ENTRIES = {
+    "VIEW3D_MT_select_edit_mesh": _draw_select_mesh,
     "VIEW3D_MT_object": _draw_object,
     "VIEW3D_MT_make_links": _draw_links,
     "VIEW3D_MT_select_object": _draw_select,

@@ -1,4 +1,4 @@
-"""What a character's descriptors usually are, which steadies those of a new pose."""
+"""A character's mean descriptors, which regularise those of a new pose."""
 
 from dataclasses import dataclass
 
@@ -27,14 +27,14 @@ class Atlas:
     eigenfunctions: np.ndarray  # (places, k) of one training pose
     eigenvalues: np.ndarray  # (k,)
 
-    def strangeness(self, ready: PreparedMesh, descriptors: np.ndarray) -> float:
-        """How far the mesh's descriptors are from the nearest usual ones, over their spread."""
+    def novelty(self, ready: PreparedMesh, descriptors: np.ndarray) -> float:
+        """How far the mesh's descriptors are from the nearest mean ones, over their spread."""
         apart = descriptors - self.descriptors[nearest_rows(descriptors, self.descriptors)]
         spread = self.descriptors.var(axis=0, dtype=float).sum() + 1e-30
         return float(np.sqrt(ready.laplacian[1] @ (apart**2).sum(axis=1) / spread))
 
-    def steadied(self, ready: PreparedMesh, descriptors: np.ndarray) -> np.ndarray:
-        """(n, d) for each working point, mostly the usual descriptor of the place that it is.
+    def regularized(self, ready: PreparedMesh, descriptors: np.ndarray) -> np.ndarray:
+        """(n, d) for each working point, mostly the mean descriptor of the place that it is.
 
         Each point votes for the place that it looks most like. A functional map keeps only what
         is smooth in the votes and nearly commutes with the Laplacians, so strays are outvoted.
@@ -43,14 +43,14 @@ class Atlas:
         vectors, values = basis.vectors[:, :FUNCTIONS], basis.values[:FUNCTIONS]
         detuning = np.subtract.outer(np.sqrt(values), np.sqrt(self.eigenvalues)) / FREQUENCY_SLACK
         # Scaled so that looks and smoothness have an equal say.
-        usual = self.descriptors.astype(float)
-        looks = np.sqrt(len(self.eigenvalues) / (usual.var(axis=0).sum() + 1e-30))
-        known = np.c_[looks * usual, self.eigenfunctions]
-        places = nearest_rows(descriptors, usual)
+        means = self.descriptors.astype(float)
+        scale = np.sqrt(len(self.eigenvalues) / (means.var(axis=0).sum() + 1e-30))
+        known = np.c_[scale * means, self.eigenfunctions]
+        places = nearest_rows(descriptors, means)
         for _ in range(ROUNDS):
             matrix = product(vectors.T, basis.mass[:, None] * self.eigenfunctions[places])
             smooth = product(vectors, matrix * np.exp(-(detuning**2) / 2))
-            places = nearest_rows(np.c_[looks * descriptors, smooth], known)
+            places = nearest_rows(np.c_[scale * descriptors, smooth], known)
         return OWN_SHARE * descriptors + (1 - OWN_SHARE) * diffused(
-            ready, usual[places], BLEND_TIME
+            ready, means[places], BLEND_TIME
         )

@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 
 from shapecore.errors import LandmarkError
 from shapecore.landmarks.carrying import share_vertices
-from shapecore.landmarks.mirror import find_mirror
-from shapecore.landmarks.names import twin_pairs
 from shapecore.landmarks.poses import MarkedPoses, named_pairs
 from shapecore.matching.match import match
+from shapecore.matching.side_names import twin_pairs
+from shapecore.matching.symmetry import symmetry
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import PreparedMesh
 
@@ -27,30 +27,30 @@ class Chunklets:
 
 
 def dense_chunklets(poses: MarkedPoses, progress: Progress | None = None) -> Chunklets:
-    """Places spread over the fullest pose, and found on the others by matches with landmarks."""
-    reference, marks = poses.meshes[poses.fullest], poses.landmarks(poses.fullest)
+    """Places spread over the reference pose, and found on the others by matches with landmarks."""
+    reference, marks = poses.meshes[poses.reference], poses.landmarks[poses.reference]
     steps = len(poses.meshes) + 1
     cells = []
     for pose, ready in enumerate(poses.meshes):
         stage(progress)(pose / steps, "Matching the poses")
-        pairs, oriented = named_pairs(marks, poses.landmarks(pose)), _oriented_vertices(ready)
+        pairs, oriented = named_pairs(marks, poses.landmarks[pose]), _oriented_vertices(ready)
         if not share_vertices(reference, ready, pairs):
             try:
                 oriented = match(reference, ready, pairs or None).inverse().transfer(oriented)
             except LandmarkError as problem:
-                both = f"{poses.pose_names[pose]} and {poses.pose_names[poses.fullest]}"
+                both = f"{poses.pose_names[pose]} and {poses.pose_names[poses.reference]}"
                 raise LandmarkError(f"On {both}: {problem}") from problem
         cells.append(_cells_reached(reference, ready, oriented))
 
     stage(progress)(1 - 1 / steps, "Finding left and right")
-    mirror = find_mirror(reference, marks)
+    mirror = symmetry(reference, marks)
     # Drawn by mass, so that surface buried under other parts is left out.
     mass = reference.laplacian[1]
     places = np.unique(np.searchsorted(np.cumsum(mass), (np.arange(PLACES) + 0.5) / PLACES))
     everywhere = np.array(cells)
     if not (mirror.trusted or twin_pairs(list(marks))):
         return Chunklets(everywhere[:, places], None)
-    twins = _cells_reached(reference, reference, _oriented_vertices(reference)[mirror.twins])
+    twins = _cells_reached(reference, reference, mirror.transfer(_oriented_vertices(reference)))
     return Chunklets(everywhere[:, places], everywhere[:, twins[places]])
 
 

@@ -1,27 +1,25 @@
-"""Each vertex's twin on the other side of a character."""
+"""Each vertex's twin on the other side, and the twins of landmarks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.spatial import KDTree
 
-from shapecore.landmarks.names import twin_name
-from shapecore.landmarks.poses import Landmarks, require_on_mesh
-from shapecore.landmarks.raw import Untrained
-from shapecore.matching.match import match
+from shapecore.errors import LandmarkError
+from shapecore.landmarks.poses import nearest_vertices, require_on_mesh, working_points
+from shapecore.landmarks.proxy import proxies
+from shapecore.maps.face_points import Landmark, located
+from shapecore.matching.hints import Landmarks
+from shapecore.matching.side_names import twin_name
+from shapecore.matching.symmetry import symmetry
 from shapecore.progress import Progress
 from shapecore.spectral.prepared import AnyMesh, as_prepared
-from shapecore.surface import geometry
-from shapecore.surface.welding import WeldedSurface
+from shapecore.surface import geodesics
+from shapecore.transfer.sides import sides
 
-# A plane is a mirror if it takes this share of the vertices to within SAME_PLACE of others.
-SYMMETRIC_SHARE = 0.9
-SAME_PLACE = 1e-3
-PROBES = 500
-# How far, at unit area, the artist's twins may lie from each other's reflection.
-TWIN_SLACK = 0.1
+# Along the surface at unit area: a twin this near to a landmark would only repeat it.
+REPEAT = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,51 +28,60 @@ class Mirror:
     trusted: bool  # False if the shape may have no two sides
 
 
+@dataclass(frozen=True)
+class Mirrored:
+    points: dict[str, Landmark]  # the landmarks to add or move
+    renamed: dict[str, str]  # for those that had no side: "ear" becomes "ear.L"
+    trusted: bool  # False if the shape may have no two sides
+
+    @cached_property
+    def twins(self) -> dict[str, int]:
+        """The vertices nearest to `points`."""
+        return nearest_vertices(self.points)
+
+
 def find_mirror(
     mesh: AnyMesh, landmarks: Landmarks | None = None, progress: Progress | None = None
 ) -> Mirror:
-    """By reflection if the mesh is symmetric in space, and in any other pose by a mirrored match.
-
-    Twins among `landmarks`, such as "ear.L" and "ear.R", guide it.
-    """
-    ready, landmarks = as_prepared(mesh), landmarks or {}
-    require_on_mesh(landmarks, ready.mesh, "the mesh")
-    pairs = {
-        name: (at, landmarks[twin])
-        for name, at in landmarks.items()
-        if (twin := twin_name(name)) and twin in landmarks
-    }
-    reflected = _reflection(ready.welded, np.array([*pairs.values()], np.intp).reshape(-1, 2))
-    if reflected is not None:
-        return Mirror(reflected, trusted=True)
-    # In a stride, the mirror image fits best with each leg on itself. Handedness says otherwise.
-    found = match(ready, ready, pairs or None, Untrained(), mirrored=True, progress=progress)
+    """The mesh's `symmetry`, rounded to vertices. It takes and raises the same."""
+    ready = as_prepared(mesh)
+    require_on_mesh(landmarks or {}, ready.mesh, "the mesh")
+    found = symmetry(ready, landmarks, progress)
     return Mirror(found.transfer(np.arange(len(ready.mesh.vertices))), found.trusted)
 
 
-def _reflection(welded: WeldedSurface, twins: np.ndarray) -> np.ndarray | None:
-    points, point_of_vertex = welded.points, welded.point_of_vertex
-    tree = KDTree(points, balanced_tree=False)
-    probes = points[:: max(len(points) // PROBES, 1)]
-    one, other = points[point_of_vertex[twins.T]]
-    for plane in _planes(welded):
-        images = _reflected(probes, *plane)
-        gaps = tree.query(images, distance_upper_bound=2 * SAME_PLACE)[0]
-        is_sheet = np.median(geometry.length(images - probes)) < SAME_PLACE
-        fits_twins = (geometry.length(_reflected(one, *plane) - other) < TWIN_SLACK).all()
-        if np.mean(gaps < SAME_PLACE) >= SYMMETRIC_SHARE and fits_twins and not is_sheet:
-            vertex_of_point = np.unique(point_of_vertex, return_index=True)[1]
-            return vertex_of_point[tree.query(_reflected(points, *plane))[1]][point_of_vertex]
-    return None
+def mirror_landmarks(
+    mesh: AnyMesh,
+    landmarks: Landmarks,
+    names: Collection[str] | None = None,
+    progress: Progress | None = None,
+) -> Mirrored:
+    """The twins of the landmarks called `names`, or else of all that have none yet.
 
+    A name without a side gets one, unless its landmark is on the midline or opposite another.
+    Raises LandmarkError for a name or a vertex that the mesh lacks.
+    """
+    full = as_prepared(mesh)
+    require_on_mesh(landmarks, full.mesh, "the mesh")
+    if names is None:
+        names = [name for name in landmarks if twin_name(name) not in landmarks]
+    if not landmarks or not set(names) <= set(landmarks):
+        raise LandmarkError("There is no such landmark to mirror. Add it first.")
+    [proxy] = proxies([full])
+    ready, marks, replaced = proxy.ready, proxy.restricted(landmarks), set(map(twin_name, names))
+    guides = {name: at for name, at in marks.items() if name in names or name not in replaced}
+    mirror = symmetry(ready, guides, progress)
 
-def _planes(welded: WeldedSurface) -> Iterator[tuple[np.ndarray, float]]:
-    """Normals and offsets of likely mirrors. Artists model about x = 0, so that comes first."""
-    yield np.array([1.0, 0, 0]), -welded.centre[0] / welded.scale
-    axes = eigh(welded.points.T @ (welded.points * welded.areas[:, None]))[1]
-    for normal in (*np.eye(3), *axes.T):
-        yield normal, 0.0
-
-
-def _reflected(points: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
-    return points - 2 * np.outer(points @ normal - offset, normal)
+    here = located(ready, [marks[name] for name in names])
+    there, graph = mirror.at(here), ready.surface.graph
+    gaps = geodesics.nearest_seeds(graph, working_points(ready, located(ready, marks.values())))[0]
+    is_new = gaps[working_points(ready, there)] > REPEAT
+    is_left = here.read(ready.mesh.triangles, sides(mirror)) > 0
+    points, renamed = {}, {}
+    for row, (name, point) in enumerate(zip(names, proxy.lifted(there), strict=True)):
+        if twin := twin_name(name):
+            points[twin] = point
+        elif is_new[row] and landmarks.keys().isdisjoint([f"{name}.L", f"{name}.R"]):
+            own, other = "LR" if is_left[row] else "RL"
+            renamed[name], points[f"{name}.{other}"] = f"{name}.{own}", point
+    return Mirrored(points, renamed, mirror.trusted)

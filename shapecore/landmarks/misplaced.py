@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapecore.landmarks.names import twin_pairs
-from shapecore.landmarks.poses import MISSING, MarkedPoses
+from shapecore.landmarks.poses import MarkedPoses
 from shapecore.landmarks.raw import UNHANDED_COUNT, raw_descriptors
+from shapecore.matching.side_names import twin_pairs
 
 # Distances to this many neighbours place a landmark. Far ones change when limbs touch.
 NEIGHBOURS = 10
@@ -21,44 +21,48 @@ def without_misplaced(poses: MarkedPoses) -> MarkedPoses:
 
     Of just two poses that disagree either may be wrong, so the landmark goes from both.
     """
-    strayed = _strayed(poses)
-    wrong = strayed | _swapped(poses, poses.present & ~strayed)
+    outliers = _outliers(poses)
+    wrong = outliers | _swapped(poses, poses.present & ~outliers)
     listed = tuple((poses.pose_names[pose], poses.names[at]) for pose, at in np.argwhere(wrong))
-    return replace(poses, vertices=np.where(wrong, MISSING, poses.vertices), misplaced=listed)
+    kept = [
+        {poses.names[at]: marks[poses.names[at]] for at in np.flatnonzero(is_kept)}
+        for marks, is_kept in zip(poses.landmarks, poses.present & ~wrong, strict=True)
+    ]
+    return replace(poses, landmarks=kept, misplaced=listed)
 
 
-def _strayed(poses: MarkedPoses) -> np.ndarray:
+def _outliers(poses: MarkedPoses) -> np.ndarray:
     """Those at other distances from their neighbours than in most poses."""
-    strayed = np.zeros_like(poses.present)
+    outliers = np.zeros_like(poses.present)
     if len(poses.names) < 2:
-        return strayed
+        return outliers
     neighbours, distances = _neighbour_distances(poses)
     while True:
-        unknown = strayed | ~poses.present
+        unknown = outliers | ~poses.present
         known: np.ma.MaskedArray = np.ma.masked_array(
             distances, unknown[:, :, None] | unknown[:, neighbours]
         )
-        usual = np.ma.median(known, axis=0)
+        medians = np.ma.median(known, axis=0)
         # The median of two lies halfway, and hides half of their difference.
-        changes = np.abs(known - usual) * np.where(known.count(axis=0) == 2, 2, 1)
-        ranked = -np.sort(-(changes / (SLACK + STRETCH * usual)).filled(0), axis=2)
+        changes = np.abs(known - medians) * np.where(known.count(axis=0) == 2, 2, 1)
+        ranked = -np.sort(-(changes / (SLACK + STRETCH * medians)).filled(0), axis=2)
         # The worst fifth is forgiven, since those neighbours may be the ones at fault.
         forgiven = (changes.count(axis=2, keepdims=True) + 2) // 5
         faults = np.take_along_axis(ranked, forgiven, axis=2)[..., 0]
         if faults.max() <= 1:
-            return strayed
+            return outliers
         # Only the worst is certain, since it makes its neighbours look wrong as well.
-        strayed |= np.isclose(faults, faults.max(), rtol=1e-4)
+        outliers |= np.isclose(faults, faults.max(), rtol=1e-4)
 
 
 def _neighbour_distances(poses: MarkedPoses) -> tuple[np.ndarray, np.ndarray]:
     """Each landmark's nearest others, (names, k), and how far they are, (poses, names, k)."""
     every = range(len(poses.meshes))
-    between = np.stack([poses.distances(at)[:, poses.cells(at)].astype(np.float32) for at in every])
+    between = np.stack([poses.distances(at)[:, poses.cells[at]].astype(np.float32) for at in every])
     unknown = ~(poses.present[:, :, None] & poses.present[:, None])
-    usual = np.ma.median(np.ma.masked_array(between, unknown), axis=0).filled(np.inf)
-    np.fill_diagonal(usual, -1)
-    neighbours = usual.argsort(axis=1, kind="stable")[:, 1 : NEIGHBOURS + 1]
+    medians = np.ma.median(np.ma.masked_array(between, unknown), axis=0).filled(np.inf)
+    np.fill_diagonal(medians, -1)
+    neighbours = medians.argsort(axis=1, kind="stable")[:, 1 : NEIGHBOURS + 1]
     return neighbours, np.take_along_axis(between, neighbours[None], axis=2)
 
 
@@ -70,14 +74,14 @@ def _swapped(poses: MarkedPoses, usable: np.ndarray) -> np.ndarray:
         return swapped
     handed = np.stack(
         [
-            raw_descriptors(ready, "default")[poses.cells(pose)[twins], UNHANDED_COUNT:]
+            raw_descriptors(ready, "default")[poses.cells[pose][twins], UNHANDED_COUNT:]
             for pose, ready in enumerate(poses.meshes)
         ]
     )
     handed *= usable[:, twins, None]
     handed = (handed[:, ::2] - handed[:, 1::2]).reshape(len(handed), -1)
     handed /= np.linalg.norm(handed, axis=1, keepdims=True) + 1e-12
-    agreement = handed @ handed[poses.fullest]
+    agreement = handed @ handed[poses.reference]
     against, along = agreement < SWAPPED, agreement > -SWAPPED
     wrong = against if against.sum() <= along.sum() else along
     swapped[np.ix_(wrong, twins)] = True

@@ -20,8 +20,8 @@ from shapecore.threads import one_blas_thread
 FORMAT = Format("descriptor model", 1)
 # Far above what training gives, and low enough that products stay finite in float32.
 LARGEST_STORED = 1e12
-# New poses of the character have a strangeness of 0.2 to 0.45, and other creatures 0.55 or more.
-STRANGER = 0.5
+# New poses of the character have a novelty of 0.2 to 0.45, and other creatures 0.55 or more.
+MOST_NOVELTY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class DescriptorModel:
         """(working points, d)."""
         with one_blas_thread():
             learned = self._learned(ready)
-            return learned if self.atlas is None else self.atlas.steadied(ready, learned)
+            return learned if self.atlas is None else self.atlas.regularized(ready, learned)
 
     def _learned(self, ready: PreparedMesh) -> np.ndarray:
         learned = product(raw_descriptors(ready, self.raw_set), self.projection)
@@ -54,7 +54,7 @@ class DescriptorModel:
 
     def knows(self, ready: PreparedMesh) -> bool:
         """Whether the mesh looks like the character trained on; if not, a match ignores it."""
-        return self.atlas is None or self.atlas.strangeness(ready, self._learned(ready)) < STRANGER
+        return self.atlas is None or self.atlas.novelty(ready, self._learned(ready)) < MOST_NOVELTY
 
     def save(self, path: PathLike) -> None:
         FORMAT.save(path, *self._contents())

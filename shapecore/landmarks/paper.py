@@ -12,13 +12,14 @@ from shapecore.errors import LandmarkError
 from shapecore.landmarks.chunklets import places_on_mesh
 from shapecore.landmarks.misplaced import without_misplaced
 from shapecore.landmarks.model import DescriptorModel
-from shapecore.landmarks.names import twin_pairs
-from shapecore.landmarks.poses import Landmarks, MarkedPoses, marked_poses
+from shapecore.landmarks.poses import MarkedPoses, marked_poses
 from shapecore.landmarks.raw import raw_descriptors
-from shapecore.landmarks.validation import tested_model
+from shapecore.landmarks.validation import cross_validated_model
 from shapecore.learning.dca import discriminative_components
 from shapecore.maps.correspondence import Correspondence
 from shapecore.matching.functional import functional_map, point_map
+from shapecore.matching.hints import Landmarks
+from shapecore.matching.side_names import twin_pairs
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, as_prepared
 from shapecore.threads import one_blas_thread
@@ -38,7 +39,9 @@ def train_paper_descriptors(
     """
     poses = without_misplaced(marked_poses(meshes, landmarks, names, stage(progress, 0, 0.7)))
     raw_set = _raw_set(curvature)
-    return tested_model(poses, raw_set, partial(_fit, poses, raw_set), stage(progress, 0.7, 1))
+    return cross_validated_model(
+        poses, raw_set, partial(_fit, poses, raw_set), stage(progress, 0.7, 1)
+    )
 
 
 def paper_match(
@@ -84,5 +87,5 @@ def _fit(poses: MarkedPoses, raw_set: str, seen: list[int]) -> tuple[np.ndarray,
     twins = np.array(twin_pairs([poses.names[at] for at in used]), np.intp).reshape(-1, 2)
     if len(used) - len(twins) < 2:
         raise LandmarkError("Mark at least two places that are not mirror twins on each pose.")
-    raw = np.stack([raw_descriptors(poses.meshes[at], raw_set)[poses.cells(at)] for at in seen])
+    raw = np.stack([raw_descriptors(poses.meshes[at], raw_set)[poses.cells[at]] for at in seen])
     return discriminative_components(raw[present], chunklets, alike=twins), None

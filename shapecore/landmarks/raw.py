@@ -47,13 +47,13 @@ def signatures_and_curvatures(ready: PreparedMesh) -> np.ndarray:
 def default_descriptors(ready: PreparedMesh) -> np.ndarray:
     """The paper's descriptors and relief, then the HANDED_COUNT that a mirror negates."""
     surface = ready.surface
-    bends = diffused(ready, _evened(ready, curvatures(ready)), DETAIL_TIME)
+    bends = diffused(ready, _standardized(ready, curvatures(ready)), DETAIL_TIME)
     bumps = relief(ready)
     logs = np.log(signatures(ready) + 0.05)
-    unhanded = _evened(ready, np.c_[logs, bends, bumps, diffused(ready, bumps, DETAIL_TIME)])
+    unhanded = _standardized(ready, np.c_[logs, bends, bumps, diffused(ready, bumps, DETAIL_TIME)])
     guides = diffused(ready, unhanded[:, GUIDES], DETAIL_TIME)
     turns = handedness(surface.points, surface.triangles, guides)
-    handed = [_evened(ready, diffused(ready, turns, time)) for time in HANDEDNESS_TIMES]
+    handed = [_standardized(ready, diffused(ready, turns, time)) for time in HANDEDNESS_TIMES]
     return np.concatenate([unhanded, *handed], axis=1, dtype=np.float32)
 
 
@@ -102,7 +102,7 @@ def relief(ready: PreparedMesh) -> np.ndarray:
     return np.stack(columns, axis=1)
 
 
-def _evened(ready: PreparedMesh, values: np.ndarray) -> np.ndarray:
+def _standardized(ready: PreparedMesh, values: np.ndarray) -> np.ndarray:
     """Each column centred, scaled and squashed, which removes what a pose does to all of it."""
     mass = ready.laplacian[1]
     centred = values - mass @ values

@@ -6,12 +6,14 @@ from itertools import count as numbers
 import numpy as np
 
 from shapecore.errors import LandmarkError
-from shapecore.landmarks.mirror import find_mirror
-from shapecore.landmarks.poses import MOST_LANDMARKS, Landmarks
-from shapecore.landmarks.twins import left_first
+from shapecore.landmarks.poses import MOST_LANDMARKS, nearest_vertices, require_on_mesh
+from shapecore.landmarks.proxy import proxies
+from shapecore.matching.hints import Landmarks
+from shapecore.matching.symmetry import symmetry
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geodesics
+from shapecore.transfer.sides import sides
 
 # Twins nearer each other than this share of the gap that they fill become one, on the midline.
 MIDLINE = 0.7
@@ -30,28 +32,30 @@ def suggest_landmarks(
 
     They keep away from the `existing` ones. If the shape has two sides they come as twins, such
     as "p01.L" and "p01.R", and .L is the side that lies further along x. No name is one of the
-    `reserved`, which are those in use on other meshes.
+    `reserved`, which are those in use on other meshes. Raises LandmarkError for a wrong count.
     """
     if not isinstance(count, int | np.integer) or not 0 < count <= MOST_LANDMARKS:
         raise LandmarkError(f"Ask for 1 to {MOST_LANDMARKS} landmarks, not {count}.")
-    ready, existing = as_prepared(mesh), existing or {}
-    mirror = find_mirror(ready, existing, stage(progress, 0, 0.9))
-    twins = mirror.twins if mirror.trusted else np.arange(len(mirror.twins))
-    groups = _spread(ready, twins, count, list(existing.values()))
+    full, existing = as_prepared(mesh), existing or {}
+    require_on_mesh(existing, full.mesh, "the mesh")
+    [proxy] = proxies([full])
+    ready, placed = proxy.ready, proxy.restricted(existing)
+    mirror, twins = symmetry(ready, placed, stage(progress, 0, 0.9)), np.arange(len(proxy.vertices))
+    twins = mirror.transfer(twins) if mirror.trusted else twins
+    groups = _farthest_points(ready, twins, count, list(nearest_vertices(placed).values()))
 
-    pairs = iter(left_first(ready.surface, [group for group in groups if len(group) == 2]))
     used = {name.partition(".")[0] for name in (*existing, *reserved)}
     stems = (stem for number in numbers(1) if (stem := f"p{number:02}") not in used)
-    landmarks = {}
+    leftness = sides(mirror)
+    landmarks: dict[str, int] = {}
     for group, stem in zip(groups, stems, strict=False):
-        if len(group) == 2:
-            landmarks[f"{stem}.L"], landmarks[f"{stem}.R"] = next(pairs)
-        else:
-            landmarks[stem] = group[0]
+        names = [f"{stem}.L", f"{stem}.R"] if len(group) == 2 else [stem]
+        vertices = proxy.vertices[sorted(group, key=lambda vertex: -leftness[vertex])]
+        landmarks.update(zip(names, vertices.tolist(), strict=True))
     return landmarks
 
 
-def _spread(
+def _farthest_points(
     ready: PreparedMesh, twins: np.ndarray, count: int, taken: list[int]
 ) -> list[list[int]]:
     """Farthest-point sampling, of single vertices and pairs of twins."""

@@ -12,12 +12,13 @@ from shapecore.landmarks.carrying import carry_landmarks
 from shapecore.landmarks.chunklets import Chunklets, dense_chunklets
 from shapecore.landmarks.misplaced import without_misplaced
 from shapecore.landmarks.model import DescriptorModel
-from shapecore.landmarks.poses import MISSING, Landmarks, MarkedPoses, marked_poses
+from shapecore.landmarks.poses import MarkedPoses, marked_poses
 from shapecore.landmarks.raw import DETAIL_TIME, Untrained, diffused, in_mirror, raw_descriptors
 from shapecore.landmarks.suggestion import suggest_landmarks
-from shapecore.landmarks.validation import tested_model
+from shapecore.landmarks.validation import cross_validated_model
 from shapecore.learning.dca import discriminative_components
 from shapecore.linear import product
+from shapecore.matching.hints import Landmarks
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh
 
@@ -34,25 +35,25 @@ def train_descriptors(
 ) -> DescriptorModel:
     """A model of the character that `meshes` are poses of. Its `report` says how good it is.
 
-    `landmarks` has one {name: vertex} a mesh, where "hand.L" and "hand.R" are mirror twins. A mesh
-    may lack some. One that has none gets those of the best-marked mesh, and if no mesh has any
-    they are suggested. `names` are what messages call the meshes.
+    `landmarks` has one {name: vertex or FacePoint} a mesh, where "hand.L" and "hand.R" are twins.
+    A mesh may lack some. One that has none gets those of the best-marked mesh, and if no mesh has
+    any they are suggested. `names` are what messages call the meshes.
+
+    Raises MeshError or LandmarkError, which name the pose at fault.
     """
     poses = marked_poses(meshes, landmarks, names, stage(progress, 0, 0.2))
     poses = _with_bare_poses_marked(without_misplaced(poses), stage(progress, 0.2, 0.3))
     chunklets = dense_chunklets(poses, stage(progress, 0.3, 0.7))
-    return tested_model(poses, "default", partial(_fit, poses, chunklets), stage(progress, 0.7, 1))
+    return cross_validated_model(
+        poses, "default", partial(_fit, poses, chunklets), stage(progress, 0.7, 1)
+    )
 
 
 def _with_bare_poses_marked(poses: MarkedPoses, progress: Progress) -> MarkedPoses:
-    reference = poses.meshes[poses.fullest]
+    reference, landmarks = poses.meshes[poses.reference], list(poses.landmarks)
     if not poses.present.any():
-        suggested = suggest_landmarks(reference, progress=stage(progress, 0, 0))
-        rows = np.tile([*suggested.values()], (len(poses.meshes), 1))
-        rows[1:] = MISSING
-        poses = replace(poses, names=list(suggested), vertices=rows)
-    marks, vertices = poses.landmarks(poses.fullest), poses.vertices.copy()
-    bare = np.flatnonzero(~poses.present.any(axis=1))
+        landmarks[poses.reference] = suggest_landmarks(reference, progress=stage(progress, 0, 0))
+    marks, bare = landmarks[poses.reference], [at for at, own in enumerate(landmarks) if not own]
     results = carry_landmarks(
         reference, marks, [poses.meshes[at] for at in bare], None, Untrained(), progress
     )
@@ -60,10 +61,10 @@ def _with_bare_poses_marked(poses: MarkedPoses, progress: Progress) -> MarkedPos
         if not carried.trusted:
             raise LandmarkError(
                 f"{poses.pose_names[pose]} has no landmarks to go by, and its match with "
-                f"{poses.pose_names[poses.fullest]} is doubtful. Mark a few, or leave it out."
+                f"{poses.pose_names[poses.reference]} is doubtful. Mark a few, or leave it out."
             )
-        vertices[pose] = [carried.landmarks.get(name, MISSING) for name in poses.names]
-    return replace(poses, vertices=vertices)
+        landmarks[pose] = carried.points
+    return replace(poses, landmarks=landmarks)
 
 
 def _fit(poses: MarkedPoses, chunklets: Chunklets, seen: list[int]) -> tuple[np.ndarray, Atlas]:
@@ -84,8 +85,8 @@ def _fit(poses: MarkedPoses, chunklets: Chunklets, seen: list[int]) -> tuple[np.
         ]
         for pose in seen
     ]
-    usual = np.mean(learned, axis=0, dtype=np.float32)
-    typical = seen[np.square(learned - usual).sum(axis=(1, 2)).argmin()]
+    means = np.mean(learned, axis=0, dtype=np.float32)
+    typical = seen[np.square(learned - means).sum(axis=(1, 2)).argmin()]
     basis = poses.meshes[typical].basis()
     functions = basis.vectors[chunklets.cells[typical], :FUNCTIONS].astype(np.float32)
-    return projection, Atlas(usual, functions, basis.values[:FUNCTIONS])
+    return projection, Atlas(means, functions, basis.values[:FUNCTIONS])

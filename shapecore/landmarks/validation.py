@@ -24,7 +24,7 @@ Fit = Callable[[list[int]], tuple[np.ndarray, Atlas | None]]
 MOST_FOLDS = 10
 
 
-def tested_model(
+def cross_validated_model(
     poses: MarkedPoses, raw_set: str, fit: Fit, progress: Progress | None = None
 ) -> DescriptorModel:
     """The model that all poses give, with its leave-one-pose-out errors in its report."""
@@ -55,6 +55,6 @@ def _errors(
 ) -> list[float]:
     """How far each landmark of `unseen` lands from its namesake on `partner`."""
     shared = np.flatnonzero(poses.present[partner] & poses.present[unseen])
-    wanted = describe(poses.meshes[unseen])[poses.cells(unseen)[shared]]
+    wanted = describe(poses.meshes[unseen])[poses.cells[unseen][shared]]
     found = nearest_rows(wanted, describe(poses.meshes[partner]))
     return list(100 * poses.distances(partner)[shared, found])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,18 +11,21 @@ from numpy.typing import ArrayLike
 from shapecore.errors import LandmarkError
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
-from shapecore.surface.closest import Walker, closest_on_triangles
+from shapecore.surface.closest import Walker, closest_among, closest_on_triangles
 from shapecore.surface.fine import FineSurface
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.motions import moved
 from shapecore.surface.points import ON_EDGE, SurfacePoints, rows_of
+
+# Rounds in which a blend beneath the surface is lifted to the height of its closest point.
+LIFTS = 8
 
 
 @dataclass(frozen=True, init=False)
 class FacePoint:
     """A point on a face, as a blend of three of its vertices, so that it holds in any pose.
 
-    A blend that is off the surface stands for the closest point round its heaviest vertex.
+    If they share no triangle, it stands for the point of the surface straight above the blend.
     Raises LandmarkError unless there are three whole `vertices`, and `weights` that sum to 1.
     """
 
@@ -98,8 +101,51 @@ def located(ready: PreparedMesh, landmarks: Iterable[Landmark]) -> SurfacePoints
     points = SurfacePoints(triangles[best], np.eye(3)[slots[best]])
     if (between := weights.max(axis=1) != 1).any():
         walker = Walker(mesh.vertices, mesh.triangles)
-        points[between] = walker.towards(goals[between], points.triangles[between])[0]
+        ups = geometry.unit(geometry.area_vectors(mesh.vertices, vertices[between]))
+        found, blends = points[between], goals[between]
+        for lift in range(LIFTS):
+            heights = geometry.dot(found.read(mesh.triangles, mesh.vertices) - blends, ups)
+            found = walker.towards(blends + bool(lift) * heights[:, None] * ups, found.triangles)[0]
+        points[between] = found
     return points
+
+
+def rounded(ready: PreparedMesh, landmarks: Sequence[Landmark]) -> list[int]:
+    """The vertex nearest to each, even to a blend of vertices that share no face."""
+    nearest = located(ready, landmarks).nearest(ready.mesh.triangles).tolist()
+    return [
+        near if isinstance(one, FacePoint) else int(one)
+        for one, near in zip(landmarks, nearest, strict=True)
+    ]
+
+
+def closest_landmark(mesh: Mesh, place: np.ndarray) -> Landmark:
+    """The point of the mesh that is closest to `place`."""
+    apart = geometry.length(mesh.vertices - place)[mesh.triangles]
+    # No point of a triangle is further from a corner than its longest side is long.
+    sides = geometry.length(
+        geometry.edge_vectors(mesh.vertices, geometry.half_edges(mesh.triangles))
+    )
+    options = np.flatnonzero(apart.max(axis=1) - sides.reshape(-1, 3).max(axis=1) <= apart.min())
+    found = closest_among(mesh.vertices, mesh.triangles, place[None], options[None])
+    return as_landmarks(mesh, SurfacePoints(*found[:2]))[0]
+
+
+def as_blend_of(ready: PreparedMesh, point: FacePoint, triples: np.ndarray) -> Landmark:
+    """The same point as a blend of one of `triples` of vertices, (k, 3), such as a cage's faces.
+
+    If the point is above none of them, this is the nearest vertex.
+    """
+    mesh, found = ready.mesh, located(ready, [point])
+    normal = geometry.area_vectors(mesh.vertices, triples)[:, None]
+    spokes = mesh.vertices[triples] - found.read(mesh.triangles, mesh.vertices)
+    areas = geometry.dot(geometry.cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]]), normal)
+    totals = areas.sum(axis=1, keepdims=True)
+    weights = np.divide(areas, totals, out=np.full(areas.shape, -1.0), where=totals != 0)
+    if weights.min(axis=1).max(initial=-1) < -0.5:
+        return rounded(ready, [point])[0]
+    best = weights.min(axis=1).argmax()
+    return FacePoint(triples[best], weights[best])
 
 
 def on_fine_surface(fine: FineSurface, mesh: Mesh, points: SurfacePoints) -> SurfacePoints:

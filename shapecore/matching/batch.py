@@ -6,6 +6,7 @@ from typing import Any
 
 from shapecore.errors import ShapeCoreError
 from shapecore.maps.correspondence import Correspondence
+from shapecore.maps.face_points import Landmark
 from shapecore.matching.match import match
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, as_prepared
@@ -17,7 +18,7 @@ class Request:
 
     name: str  # for messages
     target: AnyMesh
-    landmarks: dict[str, tuple[int, int]] = field(default_factory=dict)
+    landmarks: dict[str, tuple[Landmark, Landmark]] = field(default_factory=dict)
     mirrored: bool = False
     candidate: int = 0  # 0 is the best and 1 the runner-up; after the last comes the best again
 

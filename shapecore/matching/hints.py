@@ -16,12 +16,15 @@ from shapecore.maps.face_points import (
     Landmark,
     located,
     nearest_vertex,
+    rounded,
 )
 from shapecore.matching.pair import Pair
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.points import SurfacePoints
 
+Landmarks = Mapping[str, Landmark]
+"""One mesh's landmarks, by name."""
 LandmarkPairs = ArrayLike | Sequence[Sequence[Landmark]] | Mapping[str, tuple[Landmark, Landmark]]
 
 MOST_LANDMARKS = 5000
@@ -58,8 +61,7 @@ def checked_landmarks(
 ) -> Pins:
     """`given` without repeats, if every vertex exists and none is sent to two places."""
     rows = _rows(list(given.values()) if isinstance(given, Mapping) else given)
-    pairs = [[nearest_vertex(one) for one in row] for row in rows]
-    numbered = [f"{row} ({here}, {there})" for row, (here, there) in enumerate(pairs)]
+    numbered = [f"{number} {tuple(map(nearest_vertex, row))}" for number, row in enumerate(rows)]
     names = [f"'{name}'" for name in given] if isinstance(given, Mapping) else numbered
     for name, (here, there) in zip(names, rows, strict=True):
         require_on(source.mesh, here, f"Landmark {name}", "the source")
@@ -78,11 +80,11 @@ def checked_landmarks(
                 "target but on two of the source. Move or remove one."
             )
         kept.setdefault(there, row)
+    ends = [rows[row][0] for row in kept.values()], list(kept)
     return Pins(
         [names[row] for row in kept.values()],
-        np.array([pairs[row] for row in kept.values()], np.intp).reshape(-1, 2),
-        located(source, [rows[row][0] for row in kept.values()]),
-        located(target, kept),
+        np.array([*map(rounded, (source, target), ends)], np.intp).T,
+        *map(located, (source, target), ends),
     )
 
 

@@ -13,6 +13,7 @@ from shapecore.matching.alternatives import Alternatives
 from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
 from shapecore.matching.problem import Problem
 from shapecore.matching.shape import Skeleton
+from shapecore.matching.twin_limbs import with_twins_swapped
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geometry
@@ -46,12 +47,13 @@ def match(
     Raises MeshError for a mesh with no surface, and LandmarkError for landmarks that cannot be met.
     """
     source, target, report = as_prepared(source), as_prepared(target), stage(progress)
-    shown = source.remembered(_mirror_image) if mirrored else source
+    shown = source.remembered(mirror_image) if mirrored else source
     with one_blas_thread():
         report(0, "Preparing the surfaces")
         side_by_side(lambda ready: ready.welded, {shown, target})
-        problem = Problem(shown, target, checked_landmarks(landmarks, shown, target), model, rig)
-        fitted = cache(lambda: _fitted(problem, start, mirrored, stage(progress, 0.15, 1)))
+        pins = checked_landmarks(landmarks, shown, target)
+        problem = Problem(shown, target, pins, model, rig, source if mirrored else None)
+        fitted = cache(lambda: fitted_match(problem, start, mirrored, stage(progress, 0.15, 1)))
         vertices = exact.same_vertices(source, target, fitted, mirrored)
         found = exact.laid_over(shown, target, vertices, fitted)
         found = found if _meets(found, problem) else fitted()
@@ -63,7 +65,7 @@ def match(
     return replace(finished(found), alternatives=Alternatives(problem, found, finished))
 
 
-def _fitted(
+def fitted_match(
     problem: Problem, start: Correspondence | None, mirrored: bool, progress: Progress
 ) -> Correspondence:
     """The match by shape: as the meshes lie if they coincide, and else by a search for the pose."""
@@ -74,6 +76,7 @@ def _fitted(
     if start and (found := problem.continued(start)):
         return found
     finalists = search.search(problem.pair, stage(progress, 0, 0.75))
+    finalists = with_twins_swapped(problem, finalists)
     progress(0.75, "Placing the vertices")
     best = finalists[0]
     found = problem.correspondence(fits.polished(best), finalists, search.unguided(best))
@@ -81,7 +84,8 @@ def _fitted(
     return rigid if rigid and _meets(rigid, problem) else found
 
 
-def _mirror_image(ready: PreparedMesh) -> PreparedMesh:
+def mirror_image(ready: PreparedMesh) -> PreparedMesh:
+    """The mesh with x negated, for `remembered`."""
     mesh = ready.mesh
     faces = mesh.corner_vertices, mesh.face_sizes, mesh.triangle_corners
     return PreparedMesh(Mesh.from_corners(mesh.vertices * [-1, 1, 1], *faces))

@@ -34,6 +34,7 @@ class Problem:
     pins: Pins
     model: Describer | None = None
     rig: Skeleton | None = None
+    unmirrored: PreparedMesh | None = None  # the mesh whose mirror image `source` is
 
     @cached_property
     def shapes(self) -> tuple[Shape, Shape]:

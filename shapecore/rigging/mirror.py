@@ -9,26 +9,13 @@ from scipy.linalg import eigh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from shapecore.matching.planes import MOST, Plane, mirror_planes
 from shapecore.rigging.skin import Skin
 from shapecore.rigging.template import Template
 from shapecore.surface import geometry
-from shapecore.surface.closest import SurfaceLocator
 
-# As shares of the root of the area: how near a joint's mirror image is to its twin, and how near
-# the skin's is to the skin.
-TWIN_JOINT, TWIN_SKIN = 0.004, 0.006
-# This share of the joints and of the skin must have twins. The rest may be a sword or a fringe.
-MOST = 0.85
-PROBES = 400
-
-
-@dataclass(frozen=True, eq=False)
-class Plane:
-    origin: np.ndarray
-    normal: np.ndarray
-
-    def reflected(self, points: np.ndarray) -> np.ndarray:
-        return points - 2 * ((points - self.origin) @ self.normal)[..., None] * self.normal
+# As a share of the root of the area: how near a joint's mirror image is to its twin.
+TWIN_JOINT = 0.004
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +46,7 @@ def shared_mirror(
         return None
     signs = np.sign((template.joints[sided] - theirs.origin) @ theirs.normal)
     guess = Plane(placed[sided].mean(axis=0), geometry.unit(signs @ placed[sided]))
-    plane = _settled(guess, skin)
+    plane, _ = next(mirror_planes(skin.surface, [guess]), (None, 0))
     if plane is None:
         return None
     # Several bones may share both ends, and of those the skinned ones belong together.
@@ -90,32 +77,3 @@ def twin_joints(template: Template) -> tuple[Plane, np.ndarray]:
 
 def _mutual(twins: np.ndarray) -> np.ndarray:
     return np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), twins, -1)
-
-
-def _settled(plane: Plane, skin: Skin) -> Plane | None:
-    """The skin's own plane of symmetry near this one, if it has one."""
-    surface = skin.surface
-    rows = np.searchsorted(np.cumsum(surface.areas), (np.arange(PROBES) + 0.5) / PROBES)
-    probes, tree = skin.points[rows], KDTree(skin.points, balanced_tree=False)
-    normals = surface.normals
-    for step in range(12):
-        images = plane.reflected(probes)
-        apart, near = tree.query(images)
-        # A coarse mesh has no vertex at the image, so the image goes to its tangent plane.
-        heights = geometry.dot(skin.points[near] - images, normals[near])
-        twins = (
-            skin.points[near]
-            if step > 8 and np.median(apart) < TWIN_SKIN * surface.scale / 2
-            else images + heights[:, None] * normals[near] * 1.5
-        )
-        weights = 1 / (np.abs(heights) + np.median(np.abs(heights)) + 1e-9 * surface.scale) ** 2
-        centre = np.average(probes + twins, axis=0, weights=weights) / 2
-        spread = np.einsum("i,ij,ik->jk", weights, probes - centre, twins - centre)
-        plane = Plane(centre, eigh(spread + spread.T)[1][:, 0])
-    apart = tree.query(plane.reflected(probes))[0] / surface.scale
-    if np.quantile(apart, MOST) < TWIN_SKIN:
-        return plane
-    if np.quantile(apart, MOST) > 10 * TWIN_SKIN:
-        return None
-    gaps = SurfaceLocator(skin.points, surface.triangles).closest(plane.reflected(probes))[2]
-    return plane if np.quantile(gaps, MOST) < TWIN_SKIN * surface.scale else None

@@ -5,7 +5,8 @@ import scipy.sparse
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
-from shapecore.rigging.mirror import TWIN_SKIN, Mirror
+from shapecore.matching.planes import ON_SURFACE
+from shapecore.rigging.mirror import Mirror
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin, normalised, segment_distances, segment_offsets
 from shapecore.rigging.template import Template
@@ -116,7 +117,7 @@ def bone_distances(skin: Skin, rig: Rig, bones: np.ndarray) -> tuple[np.ndarray,
 
 def _evened(skin: Skin, trust: np.ndarray, mirror: Mirror) -> tuple[Weights, np.ndarray]:
     """Each point's weights blended with its twin's, the more trusted counting for more."""
-    surface, reach = skin.surface, skin.surface.scale * TWIN_SKIN
+    surface, reach = skin.surface, skin.surface.scale * ON_SURFACE
     # Normals keep apart the two sides of a cloth.
     normals = surface.normals * reach
     images = mirror.plane.reflected(skin.points)

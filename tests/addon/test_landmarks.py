@@ -4,8 +4,11 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
+from shapecore import FacePoint, PreparedMesh
 from shapecore.files.tables import read_landmarks
+from shapecore.maps.face_points import located, nearest_vertex
 from shapecore.samples import load_sample, load_sample_with_truth
 
 ops = bpy.ops.shapecore
@@ -193,7 +196,9 @@ def test_suggested_sides_are_the_objects_own_and_carry_to_another_pose(add_objec
     for member in (source, target):
         rest = load_sample_with_truth(member.name).rest_positions
         sides = {
-            name[-1] + str(rest[at, 0] > 0) for name, at in marks(member).items() if "." in name
+            name[-1] + str(rest[nearest_vertex(at), 0] > 0)
+            for name, at in marks(member).items()
+            if "." in name
         }
         assert sides == {"LTrue", "RFalse"}
     assert marks(target).keys() == marks(source).keys()
@@ -228,7 +233,7 @@ def test_what_cannot_be_done_is_said_and_changes_nothing(monkey, marks, tmp_path
         (ops.add_landmark, on_monkey, "just one vertex"),
         (ops.rename_landmark, {"name": "nose", "new_name": "chin", **on_monkey}, "already"),
         (ops.remove_landmark, {"name": "tail", **on_monkey}, "no landmark 'tail'"),
-        (ops.import_landmarks, {"filepath": str(table)}, "'b' is at vertex 507"),
+        (ops.import_landmarks, {"filepath": str(table)}, "'b' is on vertex 507"),
         (ops.import_landmarks, {"filepath": str(tmp_path / "none.csv")}, "none.csv"),
     ]:
         with pytest.raises(RuntimeError, match=message):
@@ -236,10 +241,57 @@ def test_what_cannot_be_done_is_said_and_changes_nothing(monkey, marks, tmp_path
     assert marks(monkey) == MARKS
 
 
-def test_a_version_1_file_opens_and_a_newer_one_is_refused(project_root, marks):
-    bpy.ops.wm.open_mainfile(filepath=str(project_root / "tests/stored/landmarks-1.blend"))
+@pytest.fixture
+def on_surface(addon, marks):
+    """A function that gives where the library finds an object's landmark, in the world."""
+
+    def read(member, name):
+        mesh = addon("scene.shapes").read_shape(bpy.context, member).mesh
+        point = located(PreparedMesh(mesh), [marks(member)[name]])
+        return point.read(mesh.triangles, mesh.vertices)[0]
+
+    return read
+
+
+def test_a_landmark_between_vertices_stays_there_through_edits(on_surface, marks, places):
+    bpy.ops.mesh.primitive_cube_add()
+    cube = bpy.context.object
+    ops.add_landmark(name="spot", location=(0.3, -0.4, 1.5))
+    assert places(cube) == {"spot": (0.3, -0.4, 1)}
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.subdivide(number_cuts=3)
+    bpy.ops.mesh.sort_elements(type="RANDOMIZE", elements={"VERT"})
+    bpy.ops.object.mode_set(mode="OBJECT")
+    cube.scale *= 10
+    bpy.ops.object.transform_apply()
+    np.testing.assert_allclose(on_surface(cube, "spot"), (3, -4, 10), atol=1e-5)
+    ops.add_landmark(name="spot", vertex=5)
+    assert marks(cube) == {"spot": 5}
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_such_a_landmark_lies_on_what_modifiers_make(on_surface, places, side):
+    bpy.ops.mesh.primitive_cube_add()
+    cube = bpy.context.object
+    cube.data.transform(Matrix.Translation((1.5, 0, 0)))
+    for kind in ("MIRROR", "SUBSURF"):
+        cube.modifiers.new(kind, kind)
+    cube.modifiers["SUBSURF"].levels = 3
+    seen = cube.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    place = np.array(seen.closest_point_on_mesh((side * 1.7, 0.3, 0.8))[1])
+    ops.add_landmark(name="spot", location=place)
+    np.testing.assert_allclose(on_surface(cube, "spot"), place, atol=0.01)
+    np.testing.assert_allclose(places(cube)["spot"], place, atol=0.01)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_files_open_and_a_newer_one_is_refused(project_root, marks, version):
+    bpy.ops.wm.open_mainfile(filepath=str(project_root / f"tests/stored/landmarks-{version}.blend"))
     cube = bpy.data.objects["Cube"]
-    assert marks(cube) == {"corner.L": 7, "corner.R": 3, "same": 7}
-    cube.data.shapecore_landmark_version = 2
-    with pytest.raises(RuntimeError, match="format version 2"):
+    between = {"top": FacePoint([7, 5, 3], [0.5, 0.25, 0.25])} if version > 1 else {}
+    assert marks(cube) == {"corner.L": 7, "corner.R": 3, "same": 7} | between
+    ops.add_landmark(object="Cube", name="new", location=(0.1, 0.2, -1))
+    assert marks(cube).keys() == {"corner.L", "corner.R", "same", "new", *between}
+    cube.data.shapecore_landmark_version = 3
+    with pytest.raises(RuntimeError, match="format version 3"):
         ops.add_landmark(object="Cube", vertex=0)

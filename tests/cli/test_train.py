@@ -59,7 +59,7 @@ def test_files_of_one_name_keep_their_own_rows(run_command, frogs, tmp_path):
     ("rows", "message"),
     [
         ("toad,nose,5", "It lists toad"),
-        ("frog_walk,nose,99999", "'nose' is at vertex 99999 of frog_walk"),
+        ("frog_walk,nose,99999", "'nose' is on vertex 99999 of frog_walk"),
     ],
 )
 @pytest.mark.parametrize("command", ["train", "landmarks"])

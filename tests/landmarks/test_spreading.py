@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+import trimesh
+from fast_simplification import simplify
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
-from shapecore import Mesh, ShapeCoreError
+from shapecore import FacePoint, Mesh, PreparedMesh, ShapeCoreError
 from shapecore.landmarks import carry_landmarks, find_mirror, mirror_landmarks, suggest_landmarks
+from shapecore.landmarks.proxy import MOST_VERTICES, proxies
 
 FLIP = np.array([-1, 1, 1])
 
@@ -92,10 +95,50 @@ def test_soups_of_as_many_triangles_do_not_count_as_sharing_vertices(cats):
     assert np.linalg.norm(target.vertices[vertex] - source.vertices[30]) < 0.03
 
 
+def test_a_landmark_carried_to_a_coarse_mesh_and_back_comes_home(cats):
+    cat = cats[0]
+    coarse = Mesh(*simplify(cat.mesh.vertices.copy(), cat.mesh.triangles.copy(), 0.85))
+    [there] = carry_landmarks(cat.ready, cat.landmarks, [coarse])
+    assert any(isinstance(point, FacePoint) for point in there.points.values())
+    exact, rounded = (
+        np.linalg.norm(cat.at_rest(back.landmarks) - cat.at_rest(cat.landmarks), axis=1).mean()
+        for marks in (there.points, there.landmarks)
+        for back in carry_landmarks(coarse, marks, [cat.ready])
+    )
+    assert exact < rounded / 2
+
+
+def test_a_point_on_a_face_is_mirrored_to_one(cats):
+    mesh = cats[0].mesh
+    corners = mesh.triangles[(mesh.triangles == cats[0].landmarks["knee.L"]).any(axis=1).argmax()]
+    point = FacePoint(corners, [0.4, 0.3, 0.3])
+    twin = mirror_landmarks(cats[0].ready, {"spot.L": point}).points["spot.R"]
+    here, there = (one.weights @ mesh.vertices[list(one.vertices)] for one in (point, twin))
+    np.testing.assert_allclose(there, here * FLIP, atol=1e-3)
+
+
+def test_dense_meshes_are_marked_through_light_stand_ins(cats):
+    dense, rests = [], []
+    for cat in cats[:2]:
+        rows, faces = np.c_[cat.mesh.vertices, cat.rest], cat.mesh.triangles
+        while len(rows) <= MOST_VERTICES:
+            rows, faces = trimesh.remesh.subdivide(rows, faces)
+        dense.append(PreparedMesh(Mesh(rows[:, :3], faces)))
+        rests.append(rows[:, 3:])
+    marks = suggest_landmarks(dense[0], 8)
+    [carried] = carry_landmarks(dense[0], marks, dense[1:])
+    assert all(len(proxy.vertices) < MOST_VERTICES / 2 for proxy in proxies(dense))
+    assert carried.trusted and all(
+        rests[0][at, 0] > 0 for name, at in marks.items() if ".L" in name
+    )
+    misses = rests[1][[*carried.landmarks.values()]] - rests[0][[*marks.values()]]
+    assert np.linalg.norm(misses, axis=1).max() < 0.04 * np.ptp(rests[0], axis=0).max()
+
+
 def test_wrong_requests_are_refused(cats):
     with pytest.raises(ShapeCoreError, match="1 to 1000"):
         suggest_landmarks(cats[0].ready, 0)
-    with pytest.raises(ShapeCoreError, match="'nose' is at vertex 99999"):
+    with pytest.raises(ShapeCoreError, match="'nose' is on vertex 99999"):
         carry_landmarks(cats[0].ready, {"nose": 99999}, [cats[1].ready])
     with pytest.raises(ShapeCoreError, match="list of targets"):
         carry_landmarks(cats[0].ready, {"nose": 0}, cats[1].ready)

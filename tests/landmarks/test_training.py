@@ -71,8 +71,8 @@ def test_one_pose_with_no_landmarks_is_enough_to_start(cats):
 @pytest.mark.parametrize(
     ("landmarks", "message"),
     [
-        ([{"nose": 10**6}, {}], "'nose' is at vertex 1000000 of mesh 0"),
-        ([{}, {"nose": -1}], "'nose' is at vertex -1 of mesh 1"),
+        ([{"nose": 10**6}, {}], "'nose' is on vertex 1000000 of mesh 0"),
+        ([{}, {"nose": -1}], "'nose' is on vertex -1 of mesh 1"),
         ([{"nose": 1.5}, {}], "'nose'"),
         ([{"nose": 1}], "each of the 2 meshes"),
         ([[1, 2], [3, 4]], "must be a dict"),
@@ -88,7 +88,7 @@ def test_wrong_meshes_are_refused(cats):
     for meshes in ([], cats[0].mesh, [cats[0].mesh] * 201):
         with pytest.raises(ShapeCoreError, match="1 to 200 meshes"):
             shapecore.train_descriptors(meshes)
-    with pytest.raises(ShapeCoreError, match=r"mesh 1\. The mesh has no area"):
+    with pytest.raises(ShapeCoreError, match=r"mesh 1: The mesh has no area"):
         shapecore.train_descriptors([cats[0].ready, Mesh(np.zeros((3, 3)), [[0, 1, 2]])])
 
 

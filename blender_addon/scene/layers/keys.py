@@ -124,7 +124,7 @@ def write_keys(
         write_key(written[-1], pinned(member, basis, shape))
     for key in written:
         model = models[key.name]
-        _copy_settings(model, key)
+        copy_settings(model, key)
         # Any other target may have the source's present mix in its shape already.
         if is_copy:
             key.value = model.value
@@ -132,7 +132,7 @@ def write_keys(
             outcome.written["drivers"].add(key.name)
 
 
-def _copy_settings(model: Any, key: Any) -> None:
+def copy_settings(model: Any, key: Any) -> None:
     for setting in SETTINGS:
         setattr(key, setting, getattr(model, setting))
     # Each end of the range is held to its own side of the other, so the maximum is set twice.

@@ -1,6 +1,6 @@
 import pytest
 
-from shapecore.landmarks.names import twin_name, twin_pairs
+from shapecore.matching.side_names import twin_name, twin_pairs
 
 
 @pytest.mark.parametrize(

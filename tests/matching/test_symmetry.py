@@ -1,0 +1,146 @@
+"""Left and right on one mesh."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import trimesh
+from fast_simplification import simplify
+from matching.cases import sample, scrambled
+from odd_meshes import ANSWERED
+from scipy.spatial.transform import Rotation
+
+from shapecore import Mesh, MirrorTransfer, match, prepare, symmetry
+from shapecore.matching.hints import checked_landmarks
+from shapecore.matching.match import mirror_image
+from shapecore.matching.problem import Problem
+from shapecore.matching.search import search
+from shapecore.matching.twin_limbs import with_twins_swapped
+from shapecore.progress import stage
+from shapecore.rigging.poses import posed_vertices
+from shapecore.samples.rigs import load_sample_rig, sample_walk
+
+FLIP = np.array([-1, 1, 1])
+
+
+def misses(found, rest):
+    """How far each twin is from the true one, in hundredths of the root of the area."""
+    size = prepare(Mesh(rest, found.target.triangles)).welded.scale
+    return 100 * np.linalg.norm(found.transfer(rest) * FLIP - rest, axis=1) / size
+
+
+def runner(angle):
+    """The sample person with one leg forward and one back, triangulated unevenly."""
+    rig, rest = load_sample_rig("person"), sample("person_rest").mesh
+    pose = sample_walk("person")[24].copy()
+    for side, sign in (("L", 1), ("R", -1)):
+        bone = rig.names.index(f"knee.{side}")
+        turn = Rotation.from_euler("yx", [7 * sign, angle * sign], degrees=True).as_matrix()
+        pose[bone, :3, :3] = rig.frames[bone] @ turn @ rig.frames[bone].T
+    posed = Mesh(posed_vertices(rig, rest.vertices, pose), rest.triangles)
+    vertices, triangles = simplify(posed.vertices.copy(), posed.triangles.copy(), 0.3)
+    light = Mesh(vertices, triangles)
+    return light, match(posed, light).transfer(rest.vertices)
+
+
+def test_symmetric_faces_give_exact_twins_in_any_pose_and_sculpt():
+    person = sample("person_rest")
+    vertices = posed_vertices(
+        load_sample_rig("person"), person.mesh.vertices, sample_walk("person")[24]
+    )
+    vertices += 0.02 * np.sin(9 * vertices[:, ::-1])
+    posed = scrambled(replace(person, mesh=Mesh(vertices, person.mesh.triangles)))
+    found = symmetry(posed.mesh)
+    assert found.trusted and misses(found, posed.rest_positions).max() < 1e-6
+    twins = found.transfer(np.arange(len(vertices)))
+    np.testing.assert_array_equal(twins[twins], np.arange(len(vertices)))
+
+
+def test_an_uneven_triangulation_is_reflected_in_its_own_plane():
+    rest = sample("cat_rest").mesh
+    vertices, triangles = simplify(rest.vertices.copy(), rest.triangles.copy(), 0.4)
+    found = symmetry(Mesh(Rotation.random(random_state=2).apply(vertices) + 3, triangles))
+    assert found.trusted and misses(found, vertices).mean() < 0.1
+
+
+def test_a_box_is_mirrored_in_x():
+    box = trimesh.creation.box((1, 2, 3)).subdivide()
+    found = symmetry(Mesh(box.vertices, box.faces))
+    np.testing.assert_allclose(found.transfer(box.vertices), box.vertices * FLIP)
+
+
+@pytest.mark.parametrize("name", ["cat_walk", "person_wave"])
+def test_a_pose_is_mirrored_and_twice_comes_home(name):
+    posed = scrambled(sample(name))
+    found = symmetry(posed.mesh)
+    assert found.trusted and misses(found, posed.rest_positions).mean() < 1
+    vertices = posed.mesh.vertices
+    gaps = np.linalg.norm(found.then(found).transfer(vertices) - vertices, axis=1)
+    assert np.quantile(gaps, 0.95) < 0.003 * prepare(posed.mesh).welded.scale
+    distances, x = (
+        MirrorTransfer(found, posed.rest_positions[:, 0]).distances,
+        posed.rest_positions[:, 0],
+    )
+    assert np.mean((distances * x > 0)[np.abs(x) > 0.02]) > 0.99
+
+
+def test_a_runners_legs_are_swapped_too():
+    mesh, rest = runner(50)
+    copy = Mesh(mesh.vertices + 1, mesh.triangles)
+    for found in (symmetry(mesh), match(mesh, copy, mirrored=True)):
+        assert found.trusted and misses(found, rest).mean() < 2
+
+
+def test_a_fit_that_leaves_each_leg_on_itself_is_replaced():
+    mesh, rest = runner(70)
+    ready = prepare(mesh)
+    image, toes = (
+        mirror_image(ready),
+        [(rest[:, 2] + side * rest[:, 0]).argmin() for side in (1, -1)],
+    )
+    forced, free = (
+        Problem(image, ready, checked_landmarks(pins, image, ready), unmirrored=ready)
+        for pins in (np.c_[toes, toes], None)
+    )
+    stuck = search(forced.pair, stage(None))[0]
+    [swapped] = with_twins_swapped(free, [stuck])
+    before, after = (misses(free.correspondence(fit, [fit]), rest) for fit in (stuck, swapped))
+    assert before.mean() > 3 and after.mean() < 2
+
+
+def test_a_sword_has_no_twin_and_spoils_nothing():
+    person = sample("person_rest")
+    sword = trimesh.creation.box((0.03, 0.6, 0.06)).subdivide().subdivide()
+    place = person.mesh.vertices[person.landmarks["hand.R"]] + [0, -0.3, 0]
+    armed = Mesh.join([person.mesh, Mesh(sword.vertices + place, sword.faces)])
+    found, count = symmetry(armed), len(person.mesh.vertices)
+    np.testing.assert_allclose(found.transfer(armed.vertices)[:count], person.mesh.vertices * FLIP)
+    has_twin = MirrorTransfer(found).has_twin
+    assert found.trusted and has_twin[:count].all() and not has_twin[count:].any()
+
+
+def test_a_shape_without_two_sides_is_not_trusted():
+    turns = np.linspace(0, 4 * np.pi, 80)[:, None, None]
+    round_it = np.linspace(0, 2 * np.pi, 10, endpoint=False)[:, None]
+    outward = np.cos(turns) * [1, 0, 0] + np.sin(turns) * [0, 1, 0]
+    radii = 0.1 + turns / 40
+    coil = outward * (1 + radii * np.cos(round_it)) + (turns / 4 + radii * np.sin(round_it)) * [
+        0,
+        0,
+        1,
+    ]
+    numbers = np.arange(800).reshape(80, 10)
+    ahead = np.roll(numbers, 1, axis=1)
+    quads = np.stack([numbers[:-1], ahead[:-1], ahead[1:], numbers[1:]], axis=2).reshape(-1, 4)
+    found = symmetry(
+        Mesh(*simplify(coil.reshape(-1, 3), Mesh(coil.reshape(-1, 3), quads).triangles.copy(), 0.2))
+    )
+    assert not found.trusted and "hand.L and hand.R" in found.reason
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERED if name != "many parts"])
+def test_an_odd_mesh_is_answered(name):
+    mesh = Mesh(*ANSWERED[name])
+    mirror = MirrorTransfer(symmetry(mesh))
+    assert np.isfinite(mirror.offsets(mesh.vertices, "left")).all()
+    assert np.isfinite(mirror.distances).all()
