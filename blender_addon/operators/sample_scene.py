@@ -13,8 +13,8 @@ class SHAPECORE_OT_add_sample_scene(ShapeCoreOperator):
     bl_idname = "shapecore.add_sample_scene"
     bl_label = "Add Sample Scene"
     bl_description = (
-        "Open a new scene with a finished cat, a bare one in another pose, and other creatures "
-        "to try things on. Your own scene stays as it is"
+        "Open a new scene with a finished cat, a bare one in another pose, a rigged person and "
+        "more to try things on. Your own scene stays as it is"
     )
 
     def run(self, context: Context) -> Report:

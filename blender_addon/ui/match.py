@@ -29,7 +29,7 @@ class SHAPECORE_PT_match(SidebarPanel):
         row.scale_y = 1.4
         button(row, "shapecore.match", text="Match")
         button(row, "shapecore.transfer", text="Transfer")
-        button(row, "shapecore.rig", text="Rig")
+        button(layout, "shapecore.rig", text="Rig")
         if fitted_armature(context.active_object):
             button(layout, "shapecore.update_weights")
         if source and targets:

@@ -22,6 +22,8 @@ BUILD, POSE = 0.4, 0.7
 STUBBY = 1.0
 # Bones whose lengths differ by this share, beyond the whole's size, are of another build.
 UNLIKE = 0.1
+# Pairs with less than this share of the skin, such as ears and horns, stay as they were modelled.
+ORNAMENT = 0.025
 PROBES = 1500
 
 
@@ -53,6 +55,12 @@ def bone_turns(
     ]
     unlikeness = np.clip(np.median(np.abs(growth - np.median(growth))) / UNLIKE, 0.2, 1)
     leeway = unlikeness * (1 if mirror else 0.6)
+    is_midline = np.abs((rig.heads - plane.origin) @ plane.normal) < 10 * template.slack
+    is_small = template.skin.masses @ template.hangs_on < ORNAMENT
+    is_paired = (twins[template.ends[:, 0]] >= 0) & ~is_midline
+    is_ornament = template.hangs_on[:, is_small & is_paired & is_midline[holders]].any(axis=1)
+    is_posed = (template.skin.masses > 0) & ~is_ornament
+    is_limb &= is_posed
     turns = np.tile(whole, (len(order), 1, 1))
     for bone in order:
         turn = turns[holders[bone]] if holders[bone] >= 0 else whole
@@ -60,7 +68,7 @@ def bone_turns(
             turn = turn @ swing(before[bone] @ turn, after[bone])
             seen[bone] = seen[bone] @ swing(before[bone] @ seen[bone], after[bone])
         turns[bone] = turn
-        if template.skin.masses[bone]:
+        if is_posed[bone]:
             # A round limb hardly shows its twist, so that gets the full leeway.
             turns[bone] = _beyond_build(turn, seen[bone], 1 if is_limb[bone] else leeway)
     # Controls and helpers that retrace a skinned bone turn as it does.
