@@ -9,6 +9,7 @@ import numpy as np
 from shapecore.maps.correspondence import Correspondence
 from shapecore.matching import fits, search
 from shapecore.matching.problem import Problem
+from shapecore.matching.rivals import RIVALS
 from shapecore.matching.score import Fit
 from shapecore.progress import stage
 from shapecore.surface import geometry
@@ -44,7 +45,7 @@ class Alternatives(Sequence[Correspondence]):
         def is_other(fit: Fit) -> bool:
             partners, overlap = fit.partners_of(level, target.surface)
             apart = geometry.length(source.surface.detail.points[partners] - given) * overlap
-            return bool(np.average(apart, weights=level.weights) > search.RIVALS)
+            return bool(np.average(apart, weights=level.weights) > RIVALS)
 
         return [*filter(is_other, self._finalists)][:MOST_ALTERNATIVES]
 

@@ -6,13 +6,13 @@ cheapest layouts exactly. Only rotations are tried, so left and right cannot swa
 moving shape's connectivity is relied on, so limbs may be fused on the fixed one.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from shapecore.linear import nearest_rows
+from shapecore.matching.pair import Pair
 from shapecore.matching.patches import TURNS
-from shapecore.matching.shape import Shape
 from shapecore.surface import geodesics, geometry
 from shapecore.surface.motions import motions_between, moved
 
@@ -27,20 +27,19 @@ ROOTS = 150
 DISTINCT = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(NamedTuple):
     """Each coarse node's own motion, and the medium point of the fixed shape that it lands on."""
 
     motions: np.ndarray
     landed: np.ndarray
 
 
-def layouts(
-    moving: Shape, fixed: Shape, costs: np.ndarray, count: int, brief: bool = False
-) -> list[Layout]:
-    """Up to `count` unlike layouts, cheapest first. `costs` is (nodes, turns, fixed points)."""
+def layouts(pair: Pair, extra: np.ndarray | float, count: int, brief: bool = False) -> list[Layout]:
+    """Up to `count` unlike layouts, cheapest first. `extra` is a cost, (nodes, fixed points)."""
+    moving, fixed = pair.moving, pair.fixed
     nodes, samples = moving.coarse, moving.coarse.samples
     mine, theirs = moving.patches, fixed.patches
+    costs = pair.looks[samples] + (2 * pair.prior[samples] + extra)[:, None]
     costs = costs.transpose(0, 2, 1).reshape(len(nodes), -1).astype(np.float32)
     costs *= np.sqrt(nodes.weights / nodes.weights.mean())[:, None]
     kept = min(FEW_OPTIONS if brief else OPTIONS, costs.shape[1])

@@ -4,8 +4,6 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.spatial.transform import Rotation
 
 from shapecore.registration.deformation import Deformation
@@ -92,42 +90,3 @@ class Limbs:
         points = self._centres + turned(deformation.nodes.points - self._centres, twists)
         places = moved(points, deformation.motions)
         return replace(deformation, places=places, rotations=twists @ deformation.rotations)
-
-
-def landmarks(moving: Level, fixed: Level, forward: np.ndarray) -> Seeds:
-    """The tips that the map `forward` brings near each other, and the forks between them."""
-    mine, theirs = tips(moving, TIPS), tips(fixed, PLACES)
-    peaks = np.where(moving.geodesics[mine] < TIP_RADIUS, moving.eccentricity, 0).max(axis=1)
-    mine = mine[moving.eccentricity[mine] > peaks - 0.01]
-    apart = fixed.geodesics[np.ix_(forward[mine], theirs)]
-    rows, columns = linear_sum_assignment(apart)
-    mine, theirs = (one[apart[rows, columns] < 0.25] for one in (mine[rows], theirs[columns]))
-    if len(mine) < 3:
-        return mine, theirs
-    here, there = forks(moving, mine), forks(fixed, theirs)
-    is_limb = (moving.geodesics[here, mine] > 0.08) & (fixed.geodesics[there, theirs] > 0.08)
-    is_limb &= ~np.eye(len(mine), dtype=bool)
-    return np.r_[mine, here[is_limb]], np.r_[theirs, there[is_limb]]
-
-
-def forks(level: Level, ends: np.ndarray) -> np.ndarray:
-    """(ends, ends) the point where the way from one end to another parts from all other ways.
-
-    These are the saddles of the distance from the first end: a crotch, an armpit, a neck.
-    """
-    found = np.full((len(ends), len(ends)), -1)
-    for row, depths in zip(found, level.geodesics[ends], strict=True):
-        lows = depths[level.links].min(axis=1)
-        tree = minimum_spanning_tree(
-            geometry.graph(level.links, depths.max() + 1 - lows, len(level))
-        )
-        tree = tree + tree.T
-        for column, end in enumerate(ends):
-            order, parents = breadth_first_order(tree, end)
-            lowest = np.arange(len(level))
-            for point in order[1:]:
-                if depths[lowest[parents[point]]] < depths[point]:
-                    lowest[point] = lowest[parents[point]]
-            others = lowest[np.delete(ends, column)]
-            row[column] = others[depths[others].argmax()]
-    return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -42,6 +43,12 @@ class Pair:
             descriptors=self.descriptors and self.descriptors[::-1],
             has_more=self.has_more[::-1],
         )
+
+    def with_builds(self, unlikeness: float) -> Pair:
+        """The same pair, and what was computed from it, for builds of this unlikeness."""
+        pair = copy(self)
+        vars(pair)["unlikeness"] = unlikeness
+        return pair
 
     def landmarks_on(self, moving: Level, fixed: Level) -> tuple[np.ndarray, np.ndarray]:
         """Each landmark's point on a level of either shape."""

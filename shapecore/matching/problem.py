@@ -10,7 +10,7 @@ from shapecore.errors import TransferError
 from shapecore.linear import nearest_rows
 from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.face_points import on_fine_surface
-from shapecore.matching import finishing, fits, placing, verdict
+from shapecore.matching import finishing, fits, guesses, placing, verdict
 from shapecore.matching.gromov_wasserstein import PointMaps
 from shapecore.matching.hints import Describer, Pins, require_agreement
 from shapecore.matching.pair import Pair
@@ -102,7 +102,9 @@ class Problem:
         maps = PointMaps(nearest_rows(own, partners), nearest_rows(partners, own))
         if self.pair.moving is target:
             maps = PointMaps(maps.backward, maps.forward)
-        fit = fits.resumed(self.pair, maps)
+        fit = guesses.from_maps(self.pair, maps, steps=2)
+        fit = fits.stretched(fit, fits.unlikeness(fit), steps=2)
+        fit = fits.settled(fit, fit.deformation)
         if fit.mean("tear") > CONTINUED_TEAR or max(fit.missing) > 0.05:
             return None
         found = self.correspondence(fit, [fit])

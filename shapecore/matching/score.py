@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from shapecore.linear import nearest_rotations
 from shapecore.matching.gromov_wasserstein import PointMaps
 from shapecore.matching.pair import Pair
 from shapecore.registration.constraints import ClosestPoints, Partners
@@ -16,19 +18,25 @@ from shapecore.surface import geometry
 from shapecore.surface.hierarchy import Surface
 from shapecore.surface.level import Level
 
-MISFIT_UNIT = 0.4
-STRAIN_UNIT = 0.1
-TEAR_SLACK, WIDEST_TEAR = 1.5, 6.0
-ABSENT, PARTIAL = 3.0, 0.1
+# What each term weighs. The first four are means over the points of both shapes, and the next
+# three over the nodes.
 WEIGHTS = {
-    "misfit": 1.0,
-    "tear": 0.12,
-    "cut": 1.0,
-    "prior": 1.0,
+    "misfit": 1.0,  # how far and how differently the surfaces lie
+    "tear": 0.4,  # how far apart the partners of neighbours are
+    "cut": 1.0,  # the length of the overlap's border, where no rim accounts for it
+    "prior": 1.0,  # how much the landmarks and the model speak against it
     "strain": 0.28,
     "turn": 0.2,
-    "stretch": 1.0,
+    "stretch": 1.3,
 }
+# What it costs if even the smaller shape lies wholly beyond the other, and to be a part at all.
+MISSING, PARTIAL = 3.0, 0.1
+# The share of the score that is forgiven if the shapes stand alike, to within about this angle.
+UPRIGHT, UPRIGHT_ANGLE = 0.15, 0.4
+# Misfits, in widths of a cell, and strains count logarithmically beyond these.
+MISFIT_UNIT, STRAIN_UNIT = 0.4, 0.1
+# In widths of a cell: what sampling explains of a tear, and the most that one counts.
+TEAR_SLACK, WIDEST_TEAR = 1.5, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,16 +94,20 @@ class Fit:
 
     @cached_property
     def score(self) -> float:
-        return (
-            float(self.moving_costs.sum() + self.fixed_costs.sum())
-            + ABSENT * min(self.missing)
-            + PARTIAL * any(self.pair.has_more)
-        )
+        costs = self.moving_costs.sum() + self.fixed_costs.sum()
+        costs += MISSING * min(self.missing) + PARTIAL * any(self.pair.has_more)
+        return float(costs * self._uprightness)
 
     @property
     def shape_score(self) -> float:
-        """The score without what the hints add to it: how well the shapes alone fit."""
-        return self.score - WEIGHTS["prior"] * self.mean("prior")
+        """The score without what the hints and the placement say: how well the shapes alone fit."""
+        return self.score / self._uprightness - WEIGHTS["prior"] * self.mean("prior")
+
+    @cached_property
+    def _uprightness(self) -> float:
+        nodes, rotations = self.deformation.nodes, self.deformation.rotations
+        whole = nearest_rotations(np.einsum("i,ijk->jk", nodes.weights, rotations))
+        return 1 - UPRIGHT * np.exp((whole.trace() - 3) / UPRIGHT_ANGLE**2)
 
     def mean(self, term: str) -> float:
         """One of the points' terms, before its weight."""
@@ -123,6 +135,10 @@ class Fit:
             theirs.cells_of(fixed)[met.forward[moving.cells_of(mine)]],
             mine.cells_of(moving)[met.backward[fixed.cells_of(theirs)]],
         )
+
+
+def best(found: Iterable[Fit]) -> Fit:
+    return min(found, key=lambda fit: fit.score)
 
 
 def scored(

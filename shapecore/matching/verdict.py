@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shapecore.matching.hints import Pins
+from shapecore.matching.rivals import disagreement
 from shapecore.matching.score import Fit
-from shapecore.matching.search import disagreement
 from shapecore.surface import geodesics, geometry
 from shapecore.surface.hierarchy import Surface
 from shapecore.surface.level import Level
@@ -97,7 +97,7 @@ def evidence_of(
         level.prolong(level.blurred(finished.point_terms["tear"][rows], 2), detail),
         overlap,
         shape.medium.prolong(shape.medium.blurred(np.max(rivals, axis=0), 1), detail),
-        fit.shape_score + 2 * max(fit.mean("tear") - 0.05, 0) + 3 * any(pair.has_more) * stretch,
+        fit.shape_score + max(fit.mean("tear") - 0.05, 0) + 3 * any(pair.has_more) * stretch,
         max(fit.missing) > 0.1,
         landmark_misses(unguided if unguided and is_forced else fit, fit.pair.landmarks),
     )

@@ -8,14 +8,19 @@ from shapecore.linear import determinants, nearest_rows
 from shapecore.surface import geometry
 from shapecore.surface.level import Level
 
+# What a normal and the outwardness count as, beside places in units of the shape's spread.
 NORMAL_LENGTH, ECCENTRICITY_LENGTH = 0.5, 1.0
 
 
 def alignments(moving: Level, fixed: Level, count: int) -> list[np.ndarray]:
     """Up to `count` rotations that lay the axes of one on those of the other, the best first."""
-    here, there = _axes(moving), _axes(fixed)
-    rotations = here @ Rotation.create_group("O").as_matrix() @ there.T
+    rotations = axis_rotations(moving, fixed)
     return sorted(rotations, key=lambda rotation: mismatch(moving, fixed, rotation))[:count]
+
+
+def axis_rotations(moving: Level, fixed: Level) -> np.ndarray:
+    """(24, 3, 3) every rotation that lays the principal axes of one on those of the other."""
+    return _axes(moving) @ Rotation.create_group("O").as_matrix() @ _axes(fixed).T
 
 
 def outwardness(level: Level) -> np.ndarray:
@@ -30,6 +35,7 @@ def _axes(level: Level) -> np.ndarray:
 
 
 def mismatch(moving: Level, fixed: Level, rotation: np.ndarray) -> float:
+    """The mean distance between the two after `rotation`, with their proportions partly evened."""
     rows, axes = [], _axes(fixed)
     for level, frame in ((moving, rotation @ axes), (fixed, axes)):
         points = level.points @ frame
