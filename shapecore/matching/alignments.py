@@ -20,7 +20,7 @@ def alignments(moving: Level, fixed: Level, count: int) -> list[np.ndarray]:
 
 def axis_rotations(moving: Level, fixed: Level) -> np.ndarray:
     """(24, 3, 3) every rotation that lays the principal axes of one on those of the other."""
-    return _axes(moving) @ Rotation.create_group("O").as_matrix() @ _axes(fixed).T
+    return principal_axes(moving) @ Rotation.create_group("O").as_matrix() @ principal_axes(fixed).T
 
 
 def outwardness(level: Level) -> np.ndarray:
@@ -29,14 +29,14 @@ def outwardness(level: Level) -> np.ndarray:
     return beyond[:, None] / (beyond.max() + 1e-9)
 
 
-def _axes(level: Level) -> np.ndarray:
+def principal_axes(level: Level) -> np.ndarray:
     axes = eigh(level.points.T @ (level.points * level.weights[:, None]))[1]
     return axes * determinants(axes)
 
 
 def mismatch(moving: Level, fixed: Level, rotation: np.ndarray) -> float:
     """The mean distance between the two after `rotation`, with their proportions partly evened."""
-    rows, axes = [], _axes(fixed)
+    rows, axes = [], principal_axes(fixed)
     for level, frame in ((moving, rotation @ axes), (fixed, axes)):
         points = level.points @ frame
         spreads = np.sqrt(np.average(points**2, axis=0, weights=level.weights)) + 1e-9

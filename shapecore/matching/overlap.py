@@ -82,11 +82,12 @@ def without_clutter(fit: Fit) -> Pair | None:
     is_explained = level.weights @ (is_loose | is_flat | is_near) > 0.8
     if not (is_explained and level.weights @ ~is_kept > LEAST_CLUTTER and is_kept.any()):
         return None
+    left_out = max(float(level.weights @ (~is_kept * (1 - 2 * is_flat))), 0) / 2
     moving, fixed = (
         Shape(pair.moving.surface),
         Shape(whole.surface, _points_of(whole, is_kept[level.cells])),
     )
-    return replace(pair, moving=moving, fixed=fixed, has_more=(False, False))
+    return replace(pair, moving=moving, fixed=fixed, has_more=(False, False), left_out=left_out)
 
 
 def _is_flat(level: Level) -> np.ndarray:

@@ -31,6 +31,7 @@ class Pair:
     places: np.ndarray = field(default_factory=lambda: np.empty((0, 2, 3)))
     descriptors: tuple[np.ndarray, np.ndarray] | None = None
     has_more: tuple[bool, bool] = (False, False)  # true for a whole of which the other is a part
+    left_out: float = 0.0  # the share of a shape, other than flat clutter, that is in neither
     unlikeness: float = 0.0  # of the builds, as `fits.unlikeness` measures it; it allows stretch
 
     def swapped(self) -> Pair:
@@ -69,18 +70,24 @@ class Pair:
     @cached_property
     def prior(self) -> np.ndarray:
         """For each pair of medium points, how much the hints speak against it: 1 is clearly."""
+        if not len(self.landmarks):
+            return self.unfamiliarity
         levels = self.moving.medium, self.fixed.medium
-        costs = np.zeros((len(levels[0]), len(levels[1])))
-        if len(self.landmarks):
-            near = map(nearness, levels, self.landmarks_on(*levels))
-            costs += LANDMARK_WEIGHT / max(len(self.landmarks), 5) * cdist(*near, "sqeuclidean")
-        if self.descriptors:
-            samples = (one.surface.detail.cells_of(one.medium) for one in (self.moving, self.fixed))
-            apart = cdist(*(rows[at] for rows, at in zip(self.descriptors, samples, strict=True)))
-            # Even the right partner is a little off, which must not make a good pose look doubtful.
-            apart -= (apart.min(axis=1, keepdims=True) + apart.min(axis=0)) / 2
-            costs += MODEL_WEIGHT * apart / max(np.median(apart), 1e-12)
-        return costs.astype(np.float32)
+        apart = cdist(*map(nearness, levels, self.landmarks_on(*levels)), "sqeuclidean")
+        return self.unfamiliarity + (LANDMARK_WEIGHT / max(len(self.landmarks), 5) * apart).astype(
+            np.float32
+        )
+
+    @cached_property
+    def unfamiliarity(self) -> np.ndarray:
+        """The model's part of that."""
+        if not self.descriptors:
+            return np.zeros((len(self.moving.medium), len(self.fixed.medium)), np.float32)
+        samples = (one.surface.detail.cells_of(one.medium) for one in (self.moving, self.fixed))
+        apart = cdist(*(rows[at] for rows, at in zip(self.descriptors, samples, strict=True)))
+        # Even the right partner is a little off, which must not make a good pose look doubtful.
+        apart -= (apart.min(axis=1, keepdims=True) + apart.min(axis=0)) / 2
+        return (MODEL_WEIGHT * apart / max(np.median(apart), 1e-12)).astype(np.float32)
 
     @cached_property
     def looks(self) -> np.ndarray:

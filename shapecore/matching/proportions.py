@@ -7,8 +7,9 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
+from shapecore.linear import nearest_rotations
 from shapecore.matching import guesses, limbs
-from shapecore.matching.alignments import alignments, axis_rotations
+from shapecore.matching.alignments import alignments, axis_rotations, principal_axes
 from shapecore.matching.fits import ROUGH_ANCHOR, closest_points, following, rough_fit
 from shapecore.matching.limbs import Seeds
 from shapecore.matching.pair import Pair
@@ -38,54 +39,64 @@ def by_structure(found: list[Fit]) -> list[Fit]:
         moving.links, moving.geodesics[moving.eccentricity.argmin()], SHORTEST_LIMB
     )
     ends = ends[np.argsort(-moving.eccentricity[ends])[: limbs.TIPS]]
-    options = limbs.tips(fixed, OPTIONS)
-    outward = _bearings(moving, ends), _bearings(fixed, options)
+    # A round head has no tip, so the points furthest along each axis may serve too.
+    furthest = np.r_[fixed.points @ principal_axes(fixed), fixed.points].reshape(2, -1, 3)
+    hubs = fixed.blurred(np.concatenate([*furthest, *-furthest], axis=1), 6).argmax(axis=0)
+    options = np.unique(np.r_[limbs.tips(fixed, OPTIONS), hubs])
+    mine, theirs = _bearings(moving, ends), _bearings(fixed, options).reshape(-1, 6)
 
     def pointing_alike(rotation: np.ndarray) -> tuple[float, Seeds]:
-        costs = cdist(
-            (outward[0] @ rotation).reshape(-1, 6), outward[1].reshape(-1, 6), "sqeuclidean"
-        )
+        costs = cdist((mine @ rotation).reshape(-1, 6), theirs, "sqeuclidean")
         rows, columns = linear_sum_assignment(costs)
-        return costs[rows, columns].mean(), (
-            ends[rows][:ARMS_AND_LEGS],
-            options[columns][:ARMS_AND_LEGS],
-        )
+        return costs[rows, columns].mean(), (ends[rows], options[columns])
 
-    found = found + [guesses.from_rotation(pair, one) for one in alignments(moving, fixed, 2)]
-    rotations = sorted(
-        [np.eye(3), *axis_rotations(moving, fixed)], key=lambda one: pointing_alike(one)[0]
-    )
-    for rotation in rotations[:2]:
-        start = Deformation.uniform(pair.moving.coarse, np.r_[rotation, np.zeros((1, 3))])
-        found.append(_anchored(pair, start, pointing_alike(rotation)[1]))
+    def turned(rotation: np.ndarray) -> Deformation:
+        return Deformation.uniform(pair.moving.coarse, np.r_[rotation, np.zeros((1, 3))])
+
     if 3 <= len(pair.landmarks) <= 2 * limbs.TIPS:
-        found += _branching_alike(
-            pair, distinct(found, 1)[0].deformation, pair.landmarks_on(moving, fixed)
-        )
+        here, there = pair.landmarks_on(moving, fixed)
+        starts, goals = moving.points[here], fixed.points[there]
+        rotation = nearest_rotations((starts - starts.mean(axis=0)).T @ goals)
+        found = [*found, _forked(pair, turned(rotation), (here, there))]
+    else:
+        found = found + [guesses.from_rotation(pair, one) for one in alignments(moving, fixed, 2)]
+        rotations = [np.eye(3), *axis_rotations(moving, fixed)]
+        for rotation in sorted(rotations, key=lambda one: pointing_alike(one)[0])[:2]:
+            here, there = pointing_alike(rotation)[1]
+            found.append(_forked(pair, turned(rotation), (here, there)))
+            found.append(
+                _anchored(pair, turned(rotation), (here[:ARMS_AND_LEGS], there[:ARMS_AND_LEGS]))
+            )
     for fit in distinct(found, 2):
         apart = fixed.geodesics[np.ix_(fit.maps.forward[ends], options)]
         rows, columns = linear_sum_assignment(apart)
         is_pair = apart[rows, columns] < SAME_TIP
-        found += _branching_alike(
-            pair, fit.deformation, (ends[rows[is_pair]], options[columns[is_pair]])
-        )
+        tips = ends[rows[is_pair]], options[columns[is_pair]]
+        if is_pair.sum() >= 3:
+            found += [
+                _forked(pair, fit.deformation, tips),
+                _limb_to_limb(pair, fit.deformation, tips),
+            ]
     return combined(found)
 
 
-def _branching_alike(pair: Pair, start: Deformation, tips: Seeds) -> list[Fit]:
-    """Fits in which these tips meet, and so do the forks between them or the limbs up to them."""
+def _forked(pair: Pair, start: Deformation, tips: Seeds) -> Fit:
+    """The fit in which these tips meet, and so do the forks between them."""
     if len(tips[0]) < 3:
-        return []
+        return _anchored(pair, start, tips)
     levels = moving, fixed = pair.moving.medium, pair.fixed.medium
     here, there = map(_forks, levels, tips)
-    is_limb = (
-        np.minimum(moving.geodesics[here, tips[0]], fixed.geodesics[there, tips[1]]) > SHORTEST_LIMB
-    )
-    is_limb &= ~np.eye(len(here), dtype=bool)
-    forked = _anchored(pair, start, (np.r_[tips[0], here[is_limb]], np.r_[tips[1], there[is_limb]]))
+    lengths = np.minimum(moving.geodesics[here, tips[0]], fixed.geodesics[there, tips[1]])
+    is_limb = (lengths > SHORTEST_LIMB) & ~np.eye(len(here), dtype=bool)
+    return _anchored(pair, start, (np.r_[tips[0], here[is_limb]], np.r_[tips[1], there[is_limb]]))
+
+
+def _limb_to_limb(pair: Pair, start: Deformation, tips: Seeds) -> Fit:
+    """The fit in which the limb up to each of these tips seeks its partner, and trunk seeks trunk."""
+    levels = moving, fixed = pair.moving.medium, pair.fixed.medium
     traits = _limb_codes(moving, tips[0]), _limb_codes(fixed, tips[1])
     closest = replace(closest_points(pair, *levels, None, guesses.FROM_AFAR), traits=traits)
-    return [forked, rough_fit(pair, following(pair, start, [closest], REACHES))]
+    return rough_fit(pair, following(pair, start, [closest], REACHES))
 
 
 def _anchored(pair: Pair, start: Deformation, seeds: Seeds) -> Fit:

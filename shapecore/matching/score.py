@@ -22,15 +22,17 @@ from shapecore.surface.level import Level
 # three over the nodes.
 WEIGHTS = {
     "misfit": 1.0,  # how far and how differently the surfaces lie
-    "tear": 0.4,  # how far apart the partners of neighbours are
+    "tear": 0.7,  # how far apart the partners of neighbours are
     "cut": 1.0,  # the length of the overlap's border, where no rim accounts for it
-    "prior": 1.0,  # how much the landmarks and the model speak against it
-    "strain": 0.28,
-    "turn": 0.2,
-    "stretch": 1.3,
+    "model": 1.0,  # how much a trained model speaks against it
+    "strain": 0.5,
+    "turn": 0.25,
+    "stretch": 1.0,
 }
 # What it costs if even the smaller shape lies wholly beyond the other, and to be a part at all.
 MISSING, PARTIAL = 3.0, 0.1
+# What it costs to miss every landmark by this much.
+STRAY, STRAY_MISS = 1.0, 0.3
 # The share of the score that is forgiven if the shapes stand alike, to within about this angle.
 UPRIGHT, UPRIGHT_ANGLE = 0.15, 0.4
 # Misfits, in widths of a cell, and strains count logarithmically beyond these.
@@ -95,19 +97,33 @@ class Fit:
     @cached_property
     def score(self) -> float:
         costs = self.moving_costs.sum() + self.fixed_costs.sum()
-        costs += MISSING * min(self.missing) + PARTIAL * any(self.pair.has_more)
+        costs += MISSING * (min(self.missing) + self.pair.left_out) + PARTIAL * any(
+            self.pair.has_more
+        )
+        costs += STRAY * np.minimum(self.misses / STRAY_MISS, 1).sum() / max(len(self.misses), 5)
         return float(costs * self._uprightness)
 
     @property
     def shape_score(self) -> float:
-        """The score without what the hints and the placement say: how well the shapes alone fit."""
-        return self.score / self._uprightness - WEIGHTS["prior"] * self.mean("prior")
+        """The score without what the model and the placement say: how well the shapes alone fit."""
+        return self.score / self._uprightness - WEIGHTS["model"] * self.mean("model")
 
     @cached_property
     def _uprightness(self) -> float:
         nodes, rotations = self.deformation.nodes, self.deformation.rotations
         whole = nearest_rotations(np.einsum("i,ijk->jk", nodes.weights, rotations))
         return 1 - UPRIGHT * np.exp((whole.trace() - 3) / UPRIGHT_ANGLE**2)
+
+    @cached_property
+    def misses(self) -> np.ndarray:
+        """How far along the surface it is from meeting each landmark, beyond what cells explain."""
+        mine, theirs = self.pair.moving.medium, self.pair.fixed.medium
+        here, there = self.pair.landmarks_on(mine, theirs)
+        return (
+            np.maximum(theirs.geodesics[self.maps.forward[here], there] - 1.5 * theirs.spacing, 0)
+            if len(here)
+            else np.empty(0)
+        )
 
     def mean(self, term: str) -> float:
         """One of the points' terms, before its weight."""
@@ -129,12 +145,17 @@ class Fit:
     @cached_property
     def maps(self) -> PointMaps:
         """The partners of the medium points."""
-        mine, theirs = self.pair.moving.medium, self.pair.fixed.medium
-        moving, fixed, met = self.closest.moving, self.closest.fixed, self.partners
-        return PointMaps(
-            theirs.cells_of(fixed)[met.forward[moving.cells_of(mine)]],
-            mine.cells_of(moving)[met.backward[fixed.cells_of(theirs)]],
+        return self.maps_on(self.pair)
+
+    def maps_on(self, pair: Pair) -> PointMaps:
+        """The same for any pair of regions of its two surfaces."""
+        forward, backward = (
+            there.medium.cells_of(there.surface.detail)[
+                self.partners_of(here.medium, here.surface)[0]
+            ]
+            for here, there in ((pair.moving, pair.fixed), (pair.fixed, pair.moving))
         )
+        return PointMaps(forward, backward)
 
 
 def best(found: Iterable[Fit]) -> Fit:
@@ -174,7 +195,7 @@ def scored(
             _cuts(moving, forward, met.on_rim[: met.count]),
             _cuts(fixed, backward, met.on_rim[met.count :]),
         ],
-        "prior": pair.prior[here[met.moving], there[met.fixed]],
+        "model": pair.unfamiliarity[here[met.moving], there[met.fixed]],
     }
     _, gaps, turns = graph.hinges(deformation)
     strains = graph.stiffness * graph.squared_strains(gaps, turns)

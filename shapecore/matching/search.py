@@ -15,26 +15,28 @@ from shapecore.threads import side_by_side
 # Twists tried on the best fit's limbs: how far from the tips they reach, and their angles.
 TWISTS, MORE_TWISTS = (0.3, (-1.3, 1.3)), (0.5, (-1.1, 1.1, -2.2, 2.2))
 # The search ends early on a fit below this score and unlikeness, which then tears less than this.
-PLAIN_SCORE, PLAIN_BUILD, PLAIN_TEAR = 0.8, 0.0016, 0.02
+PLAIN_SCORE, PLAIN_BUILD, PLAIN_TEAR = 1.05, 0.0016, 0.02
 # Above this unlikeness the guesses go by how the limbs branch.
-OTHER_BUILD = 0.0025
+OTHER_BUILD = 0.002
 # Shapes are tried as they stand if their mismatch is below this, as few that are turned are.
 UPRIGHT = 1.45
 # With less strain than this the shape may be a symmetric prop, and is also tried turned round.
 RIGID_STRAIN = 0.15
-# A part is sought if this share of either shape is on a rim, or above this score.
-OPEN, WHOLE_SCORE = 0.02, 1.25
+# Above this score, or if either shape is open, one is also tried as a part of the other.
+WHOLE_SCORE = 1.4
+# No fit as a part counts above this score.
+PART_SCORE = 1.7
 # A rival gets a close fit if its rough score is within this factor, and noise, of the best.
 CHALLENGE, NOISE, FINALISTS = 1.2, 0.05, 3
 # Landmarks that give a worse score than this are checked against a fit without them.
-SUSPECT_SCORE = 0.6
+SUSPECT_SCORE = 0.8
 
 
 def search(pair: Pair, progress: Progress, thorough: bool = False) -> list[Fit]:
     """Close fits of the best poses, no two alike, the best first."""
     progress(0, "Pairing the limbs")
     found = _first_fits(pair)
-    is_open = any(one.medium.weights @ one.medium.rims > OPEN for one in (pair.moving, pair.fixed))
+    is_open = pair.moving.is_open or pair.fixed.is_open
     if not (thorough or is_open or pair.moving.is_in_pieces) and _is_plain(best(found)):
         finalists = _finalists(found, thorough)
         if finalists[0].mean("tear") < PLAIN_TEAR:
@@ -43,9 +45,9 @@ def search(pair: Pair, progress: Progress, thorough: bool = False) -> list[Fit]:
     progress(0.25, "Trying other poses")
     found += guesses.by_layouts(pair, found)
     found = _varied(found)
-    if is_open or best(found).shape_score > WHOLE_SCORE + 0.5 * (pair.moving.bones is not None):
+    if is_open or best(found).shape_score > WHOLE_SCORE + 0.4 * (pair.moving.bones is not None):
         progress(0.5, "Looking for a part")
-        found += _as_part(pair, best(found).score)
+        found += _as_part(best(found), pair)
     progress(0.8, "Fitting closely")
     return _finalists(found, thorough)
 
@@ -54,8 +56,6 @@ def unguided(fit: Fit) -> Fit | None:
     """The quick best fit without the landmarks, if they may have forced a poor one."""
     pair = fit.pair
     if len(pair.landmarks) < 2 or fit.shape_score < SUSPECT_SCORE or any(pair.has_more):
-        return None
-    if pair.unlikeness > OTHER_BUILD:
         return None
     free = replace(pair, landmarks=pair.landmarks[:0], places=pair.places[:0], unlikeness=0)
     return fits.close_fit(fits.stretched(best(guesses.by_tips(free)), pair.unlikeness))
@@ -76,31 +76,36 @@ def _is_plain(fit: Fit) -> bool:
 
 def _varied(found: list[Fit]) -> list[Fit]:
     """More fits of one pair, made from the best of these."""
-    if any(found[0].pair.has_more):
-        return variations.twisted(variations.combined(found), *MORE_TWISTS)
-    found = variations.swapped(found)
+    pair, found = found[0].pair, variations.swapped(found)
     unlikeness = fits.unlikeness(best(found))
-    if unlikeness < OTHER_BUILD:
+    is_poor = best(found).shape_score > PLAIN_SCORE or pair.moving.bones is not None
+    if unlikeness < OTHER_BUILD or not is_poor or any(pair.has_more):
         return variations.twisted(found, *MORE_TWISTS)
-    return proportions.by_structure([fits.stretched(fit, unlikeness) for fit in distinct(found, 3)])
+    found = proportions.by_structure(
+        [fits.stretched(one, unlikeness) for one in distinct(found, 3)]
+    )
+    if best(found).shape_score > WHOLE_SCORE and not pair.moving.is_in_pieces:
+        # The other shape meets other local minima.
+        found += proportions.by_structure(guesses.by_tips(pair.swapped().with_builds(unlikeness)))
+    return found
 
 
-def _as_part(pair: Pair, to_beat: float) -> list[Fit]:
-    """Fits in which one shape is a part of the other, as long as they promise to be better."""
-    groups = [
-        guesses.by_layouts(part) + [fits.rough_fit(part, start) for start in starts]
-        for part, starts in overlap.partial_pairs(pair)
-    ]
+def _as_part(whole: Fit, pair: Pair) -> list[Fit]:
+    """Fits in which one shape is a part of the other, if they promise to beat the `whole` one."""
+    groups = []
+    for part, starts in overlap.partial_pairs(pair):
+        found = guesses.by_layouts(part) + [fits.rough_fit(part, start) for start in starts]
+        groups.append([*found, guesses.from_maps(part, whole.maps_on(part))])
     first, *others = sorted(groups, key=lambda group: best(group).score)
-    if best(first).score > 1.5 * to_beat:
+    if best(first).score > 1.5 * whole.score:
         return []
-    found = _varied(first)
+    found = _varied(first + guesses.by_tips(first[0].pair))
     if tidied := overlap.without_clutter(best(found)):
-        whole = _first_fits(tidied)
-        found += (
-            whole if _is_plain(best(whole)) else _varied(whole + guesses.by_layouts(tidied, whole))
-        )
-    return found + [fit for group in others for fit in group]
+        more = _first_fits(tidied)
+        found += more if _is_plain(best(more)) else _varied(more + guesses.by_layouts(tidied, more))
+    found += [fit for group in others for fit in group]
+    # Some region of almost anything suits a shape roughly.
+    return [one for one in found if one.shape_score < PART_SCORE or not any(one.pair.has_more)]
 
 
 def _finalists(found: list[Fit], thorough: bool) -> list[Fit]:

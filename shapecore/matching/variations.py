@@ -19,7 +19,7 @@ LEAST_GAIN = 0.002
 
 
 def twisted(found: list[Fit], reach: float, angles: tuple[float, ...]) -> list[Fit]:
-    """With the limbs turned by each of `angles`, out to `reach` from their tips, and laid afresh."""
+    """With the limbs turned by each of `angles`, out to `reach` from the tips, and laid afresh."""
     fit = best(found)
     pair, maps = fit.pair, fit.maps
     strays = pair.fixed.medium.geodesics[maps.forward[pair.moving.coarse.samples]] / NEARBY

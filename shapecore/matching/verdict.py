@@ -1,6 +1,6 @@
 """How sure a match is, and where it is not. One verdict judges a match, however it was found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +16,12 @@ from shapecore.surface.level import Level
 # and the distance by which a nearly as good pose disagrees.
 HALVING_MISFIT, HALVING_TEAR, HALVING_DISAGREEMENT = 1.6, 1.5, 0.15
 # The score above which shapes are too unlike to trust, with no landmarks and with enough.
-UNLIKE, UNLIKE_WITH_LANDMARKS = 1.4, 3.0
+UNLIKE, UNLIKE_WITH_LANDMARKS = 1.65, 3.0
 ENOUGH_LANDMARKS = 4
 # A rival is nearly as good within this share of the score, or within the noise of sampling.
 CLOSE_CALL, SCORE_NOISE = 0.1, 0.045
 # A landmark is at odds with a pose that misses it by more than this, along the surface.
-STRAY_LANDMARK = 0.15
+STRAY_LANDMARK = 0.1
 # Landmarks have forced a pose if it scores worse than this multiple of the free one, plus this.
 FORCED = 1.3, 0.2
 MOST_NAMED = 4
@@ -79,7 +79,7 @@ def evidence_of(
     limit = (
         fit.score
         + SCORE_NOISE * (1 + any(pair.has_more))
-        + CLOSE_CALL * max(fit.shape_score - 0.6, 0)
+        + CLOSE_CALL * max(fit.shape_score - 0.75, 0)
     )
     rivals = [disagreement(fit, one, shape) for one in finalists if one.score < limit]
     is_forced = (
@@ -97,20 +97,10 @@ def evidence_of(
         level.prolong(level.blurred(finished.point_terms["tear"][rows], 2), detail),
         overlap,
         shape.medium.prolong(shape.medium.blurred(np.max(rivals, axis=0), 1), detail),
-        fit.shape_score + max(fit.mean("tear") - 0.05, 0) + 3 * any(pair.has_more) * stretch,
+        fit.shape_score + 3 * any(pair.has_more) * stretch,
         max(fit.missing) > 0.1,
-        landmark_misses(unguided if unguided and is_forced else fit, fit.pair.landmarks),
+        replace(unguided, pair=pair).misses if unguided and is_forced else fit.misses,
     )
-
-
-def landmark_misses(fit: Fit, landmarks: np.ndarray) -> np.ndarray:
-    """How far along the surface `fit` is from meeting each landmark."""
-    moving, fixed = fit.pair.moving, fit.pair.fixed
-    here, there = (
-        one.medium.cells_of(one.surface.detail)[at]
-        for one, at in zip((moving, fixed), landmarks.T, strict=True)
-    )
-    return fixed.medium.geodesics[fit.maps.forward[here], there]
 
 
 def judged(evidence: Evidence, target: Surface, pins: Pins) -> Verdict:

@@ -34,6 +34,8 @@ OPEN_SHARE = 0.2
 CARD_AREA = 0.02
 # A part with less than this share of the visible area moves with its neighbours.
 SMALL_PART = 0.015
+# A shape is open if the medium cells on its rims have this share of its area.
+OPEN = 0.02
 # A shape is one skin if one part has this share of its visible area. Its hidden folds are kept
 # to this depth, since another pose may open them.
 ONE_SKIN, FOLD_DEPTH = 0.85, 0.1
@@ -186,6 +188,11 @@ class Hierarchy:
     def scale(self) -> float:
         """Its own lengths over those of the welded surface."""
         return float(self.region.frame[0, 0])
+
+    @property
+    def is_open(self) -> bool:
+        """Whether much of it is beside a rim."""
+        return bool(self.medium.weights @ self.medium.rims > OPEN * self.medium.weights.sum())
 
     @property
     def is_in_pieces(self) -> bool:
