@@ -17,8 +17,8 @@ from shapecore.threads import side_by_side
 
 # Places of a part that are tried, if their agreement is within this factor of the best.
 TRIED, NEARLY_BEST = 2, 0.7
-# With less agreement than this a part is taken to be posed, and is also tried at this usual size.
-SURE, USUAL_SIZE = 0.4, 0.75
+# With less agreement than this a part is taken to be posed, and is also tried at these usual sizes.
+SURE, USUAL_SIZES = 0.4, (0.67, 0.8)
 # How much further the whole is kept than the part reaches.
 MARGIN = 1.2
 # A cell whose mean normal is longer than this is flat, as floors and plinths are.
@@ -58,8 +58,9 @@ def partial_pairs(pair: Pair) -> list[tuple[Pair, list[Deformation]]]:
             for one in (pair.moving, pair.fixed)
         )
         way, none = ways[int(here < there)], np.empty(0, np.intp)
-        if not any(other is way and abs(one.size - USUAL_SIZE) < 0.06 for one, other in ranked):
-            results.append((_cropped(way, USUAL_SIZE, none, none), []))
+        known = [one.size for one, other in ranked if other is way]
+        sizes = (size for size in USUAL_SIZES if all(abs(size - one) > 0.05 for one in known))
+        results += [(_cropped(way, size, none, none), []) for size in sizes]
     return results
 
 

@@ -18,6 +18,8 @@ HALVING_MISFIT, HALVING_TEAR, HALVING_DISAGREEMENT = 1.6, 1.5, 0.15
 # The score above which shapes are too unlike to trust, with no landmarks and with enough.
 UNLIKE, UNLIKE_WITH_LANDMARKS = 1.65, 3.0
 ENOUGH_LANDMARKS = 4
+# A small part fits somewhere more easily, so its score counts up to this much more.
+LESS_EVIDENCE = 0.7
 # A rival is nearly as good within this share of the score, or within the noise of sampling.
 CLOSE_CALL, SCORE_NOISE = 0.1, 0.045
 # A landmark is at odds with a pose that misses it by more than this, along the surface.
@@ -97,7 +99,7 @@ def evidence_of(
         level.prolong(level.blurred(finished.point_terms["tear"][rows], 2), detail),
         overlap,
         shape.medium.prolong(shape.medium.blurred(np.max(rivals, axis=0), 1), detail),
-        fit.shape_score + 3 * any(pair.has_more) * stretch,
+        fit.shape_score * (1 + LESS_EVIDENCE * max(fit.missing)) + 3 * any(pair.has_more) * stretch,
         max(fit.missing) > 0.1,
         replace(unguided, pair=pair).misses if unguided and is_forced else fit.misses,
     )

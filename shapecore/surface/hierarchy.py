@@ -22,7 +22,7 @@ from shapecore.surface.working import require_few_parts
 # Points for each unit of visible area.
 WORKING_POINTS, MEDIUM_POINTS, COARSE_POINTS = 2000, 400, 100
 # The detail level's cells turn by about this angle, within these widths, up to this many of them.
-DETAIL_ANGLE, DETAIL_SIDES, MOST_DETAIL = 0.45, (0.004, 0.018), 12_000
+DETAIL_ANGLE, DETAIL_SIDES, MOST_DETAIL = 0.45, (0.003, 0.018), 12_000
 LONGEST_EDGE = 0.028
 # Loose parts this near each other hold together in the detail.
 TOUCHING = 0.004
@@ -36,9 +36,11 @@ CARD_AREA = 0.02
 SMALL_PART = 0.015
 # A shape is open if the medium cells on its rims have this share of its area.
 OPEN = 0.02
-# A shape is one skin if one part has this share of its visible area. Its hidden folds are kept
-# to this depth, since another pose may open them.
-ONE_SKIN, FOLD_DEPTH = 0.85, 0.1
+# A part with this share of the visible area is a skin. Its hidden folds are kept to this depth,
+# since another pose may open them.
+SKIN, FOLD_DEPTH = 0.45, 0.1
+# A shape is in pieces unless one part has this share.
+ONE_SKIN = 0.85
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,14 +77,11 @@ class Surface:
         level = self.detail
         is_open = (level.exposure >= level.exposure[~self.is_card].max() / 2) & ~self.is_card
         shares = np.bincount(level.parts, level.areas * is_open)
-        if shares.max() < ONE_SKIN * shares.sum():
-            return is_open
-        is_skin = level.parts == shares.argmax()
+        is_skin = (shares > SKIN * shares.sum())[level.parts]
         if is_open[is_skin].all():
             return is_open
-        return is_open | geodesics.nearest_seeds(
-            level.graph, np.flatnonzero(is_open & is_skin), FOLD_DEPTH
-        )[1].__ge__(0)
+        depths = geodesics.nearest_seeds(level.graph, np.flatnonzero(is_open & is_skin), FOLD_DEPTH)
+        return is_open | np.isfinite(depths[0])
 
     def region(self, is_kept: np.ndarray, frame: np.ndarray) -> Region:
         """These points of `detail`, moved by `frame`, which shifts and scales."""
@@ -90,7 +89,7 @@ class Surface:
         cells = np.cumsum(is_kept) - 1
         is_inner = is_kept[level.edges]
         if len(kept) < len(level):
-            cells[~is_kept] = KDTree(level.points[kept]).query(level.points[~is_kept])[1]
+            cells[~is_kept] = cells[_carriers(level, is_kept)]
         rims = level.rims.copy()
         rims[
             level.edges[~is_inner.all(axis=1) & (level.exposure[level.edges] > 0.5).all(axis=1)]
@@ -109,6 +108,17 @@ class Surface:
             kept=kept,
             frame=frame,
         )
+
+
+def _carriers(level: Level, is_kept: np.ndarray) -> np.ndarray:
+    """For each other point, the kept one nearest along the surface, unless that is a long way off.
+
+    So a fold follows its own limb, and an inner wall the skin above it.
+    """
+    kept, points = np.flatnonzero(is_kept), level.points[~is_kept]
+    apart, nearest = KDTree(level.points[kept]).query(points)
+    along, seeds = (one[~is_kept] for one in geodesics.nearest_seeds(level.graph, kept))
+    return np.where(along < 4 * apart, seeds, kept[nearest])
 
 
 def surface_of(welded: WeldedSurface) -> Surface:
