@@ -16,6 +16,7 @@ from shapecore.maps import stored
 from shapecore.maps.corner_values import corner_points
 from shapecore.maps.inverse import inverted
 from shapecore.maps.overlay import Overlay
+from shapecore.maps.slits import reading_points
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface.filling import Filler
 from shapecore.surface.mesh import Mesh
@@ -76,8 +77,9 @@ class Correspondence:
             return carried
         if not fill_doubtful:
             return overlay.matched.read(self.source.triangles, rows)
-        carried = overlay.vertices.read(self.source.triangles, rows)
-        return self.filler.fill(carried) if rows.dtype.kind == "f" else carried
+        if rows.dtype.kind != "f":
+            return overlay.vertices.read(self.source.triangles, rows)
+        return self.filler.fill(reading_points(overlay, rows).read(self.source.triangles, rows))
 
     def at(self, points: SurfacePoints) -> SurfacePoints:
         """The points of the source that correspond to these points of the target's triangles."""

@@ -17,6 +17,8 @@ from shapecore.threads import side_by_side
 
 # A landmark's correction fades over this many times its own length, so that it leaves no dent.
 CORRECTION_REACH = 4.0
+# What counts as distance between skin and an inner wall, and between skin and a card of hair.
+LAYER_LENGTHS = 0.01, 0.05
 # Source points among which a target point looks for one like itself.
 MOST_STARTS = 30_000
 # Normals at right angles count as 1.4 times this distance. The nearest point in space is taken
@@ -45,7 +47,15 @@ def _sides(fit: Fit, source: Surface) -> tuple[Side, Side]:
         if number == 0:
             motions = fit.deformation.motions_on(fine)
             points, normals = moved(points, motions), geometry.unit(turned(normals, motions))
-        traits = NORMAL_LENGTH * normals, level.prolong(closest.traits[number], fine)
+        layers = np.c_[shape.surface.is_lining, shape.surface.is_card][
+            shape.surface.detail.cells_of(fine)
+        ]
+        normals = np.where(layers[:, :1], -normals, normals)
+        traits = (
+            NORMAL_LENGTH * normals,
+            level.prolong(closest.traits[number], fine),
+            layers * LAYER_LENGTHS,
+        )
         return Side(shape.surface, level, points, np.concatenate(traits, 1, dtype=np.float32))
 
     moving, fixed = side_by_side(side, (0, 1))

@@ -92,7 +92,7 @@ def _forked(pair: Pair, start: Deformation, tips: Seeds) -> Fit:
 
 
 def _limb_to_limb(pair: Pair, start: Deformation, tips: Seeds) -> Fit:
-    """The fit in which the limb up to each of these tips seeks its partner, and trunk seeks trunk."""
+    """The fit in which the limb of each of these tips seeks its partner, and trunk seeks trunk."""
     levels = moving, fixed = pair.moving.medium, pair.fixed.medium
     traits = _limb_codes(moving, tips[0]), _limb_codes(fixed, tips[1])
     closest = replace(closest_points(pair, *levels, None, guesses.FROM_AFAR), traits=traits)

@@ -34,6 +34,8 @@ OPEN_SHARE = 0.2
 CARD_AREA = 0.02
 # A part with less than this share of the visible area moves with its neighbours.
 SMALL_PART = 0.015
+# A part is double-walled if this share of it is hidden behind the rest, and faces the other way.
+LINING = 0.25
 # A shape is open if the medium cells on its rims have this share of its area.
 OPEN = 0.02
 # A part with this share of the visible area is a skin. Its hidden folds are kept to this depth,
@@ -65,7 +67,9 @@ class Surface:
 
     fine: FineSurface
     detail: Level
-    is_card: np.ndarray  # for each point of `detail`
+    # For each point of `detail`. Cards and inner walls take no part in a fit, and are carried.
+    is_card: np.ndarray
+    is_lining: np.ndarray
 
     @cached_property
     def detail_of_vertex(self) -> np.ndarray:
@@ -81,7 +85,7 @@ class Surface:
         if is_open[is_skin].all():
             return is_open
         depths = geodesics.nearest_seeds(level.graph, np.flatnonzero(is_open & is_skin), FOLD_DEPTH)
-        return is_open | np.isfinite(depths[0])
+        return is_open | np.isfinite(depths[0]) & ~self.is_lining
 
     def region(self, is_kept: np.ndarray, frame: np.ndarray) -> Region:
         """These points of `detail`, moved by `frame`, which shifts and scales."""
@@ -144,7 +148,22 @@ def surface_of(welded: WeldedSurface) -> Surface:
         fine.points[solid], level.points[samples], level.normals[samples], curvatures[samples]
     )
     exposure = np.clip(2 * detail.blurred(seen, 1) / OPEN_SHARE - 1, 0, 1)
-    return Surface(fine, replace(detail, exposure=exposure), is_card)
+    detail = replace(detail, exposure=exposure)
+    return Surface(fine, detail, is_card, _linings(detail, is_card))
+
+
+def _linings(level: Level, is_card: np.ndarray) -> np.ndarray:
+    """Whether each point is on a hidden wall that lies back to back with the skin of its part."""
+    is_hidden, parts = level.exposure < 0.5, level.parts
+    shares = np.bincount(parts, level.areas * is_hidden) / np.bincount(parts, level.areas)
+    is_asked = is_hidden & (shares > LINING)[parts] & (shares < 1)[parts] & ~is_card
+    if not is_asked.any():
+        return is_asked
+    above = np.flatnonzero(~is_hidden)
+    above = above[KDTree(level.points[above]).query(level.points)[1]]
+    is_back = (geometry.dot(level.normals, level.normals[above]) < -0.5) & (parts[above] == parts)
+    backs = np.bincount(parts, level.areas * (is_asked & is_back)) / np.bincount(parts, level.areas)
+    return is_asked & (backs > LINING)[parts]
 
 
 def _curvatures(level: Level) -> np.ndarray:
@@ -179,7 +198,7 @@ class Hierarchy:
     def whole_region(self) -> Region:
         """The region, with all that it hides."""
         surface, region = self.surface, self.region
-        is_kept = ~surface.is_outside & ~surface.is_card
+        is_kept = ~(surface.is_outside | surface.is_card | surface.is_lining)
         if is_kept.any() and len(region) < surface.is_outside.sum():
             outside = surface.region(surface.is_outside, region.frame)
             is_kept &= np.isin(outside.kept, region.kept)[outside.cells]

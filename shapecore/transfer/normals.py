@@ -41,11 +41,7 @@ class CarriedNormals:
 def transfer_normals(found: Correspondence, normals: np.ndarray) -> CarriedNormals:
     """The unit normals of the source's corners, turned into the target's pose."""
     source, target = found.source, found.target
-    carry = OffsetTransfer(found)
-    frames = np.stack(
-        [carry(np.tile(axis, (len(source.vertices), 1))) for axis in np.eye(3)], axis=1
-    )
-    turns = cofactors(frames)[target.corner_vertices]
+    turns = cofactors(OffsetTransfer(found).frames)[target.corner_vertices]
 
     areas = _face_areas(target)
     theirs = turned(found.transfer(_face_areas(source), "face"), turns[target.face_starts])

@@ -1,6 +1,7 @@
 """Carrying offsets, such as a shape key's, into the target's pose."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse
@@ -8,14 +9,17 @@ from numpy.typing import ArrayLike
 
 from shapecore.errors import TransferError
 from shapecore.linear import inverses
-from shapecore.maps.correspondence import Correspondence
+from shapecore.maps.correspondence import SURE, Correspondence
 from shapecore.maps.overlay import Overlay
+from shapecore.maps.slits import across_slits
 from shapecore.registration.from_map import PointPairs
 from shapecore.registration.solver import Elasticity
 from shapecore.surface import geometry
 from shapecore.surface.motions import turned
 from shapecore.surface.points import SurfacePoints
+from shapecore.transfer.contacts import Contacts
 from shapecore.transfer.placement import copy_placement
+from shapecore.transfer.rigid_parts import RigidParts
 
 # Damps a slope across a nearly flat ring of edges, which the ring cannot measure.
 SLOPE_DAMPING = 1e-3
@@ -26,32 +30,62 @@ TURNING = Elasticity(0.05, 0.1, 0.003, 0.15)
 class OffsetTransfer:
     """Turns and scales offsets from the source's vertices to the target's.
 
-    Make it once, and call it for each shape key.
+    Make it once, and call it for each shape key. What a key closes, such as an eye, closes on the
+    target too, and loose parts that it moves rigidly stay rigid.
     """
 
     def __init__(self, found: Correspondence, *, fill_doubtful: bool = True) -> None:
         self._found, self._fill = found, fill_doubtful and not found.exact
         copied = copy_placement(found)
         self.is_copy = copied is not None
-        self._frames = _frames(found) if copied is None else copied
         overlay, source = found.overlay, found.source
+        # (target vertices, 3, 3) what turns a vector on the source into one on the target.
+        shape = len(found.target.vertices), 3, 3
+        self.frames = _frames(found) if copied is None else np.broadcast_to(copied[:3], shape)
         self._linear = overlay.vertices.interpolation(source.triangles, len(source.vertices))
         self._curved = self._linear if found.exact else _cubic_interpolation(overlay)
 
     def __call__(self, offsets: ArrayLike) -> np.ndarray:
-        """(target vertices, 3) from (source vertices, 3)."""
+        """(target vertices, 3) from (source vertices, 3). Raises TransferError for other rows."""
         given = self._found.source_values(offsets, "point")
         if given.shape[1:] != (3,) or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
             raise TransferError("Offsets must be three finite numbers for each source vertex.")
-        carried = self._curved @ given
-        # What the key leaves still stays exactly still.
-        carried[self._linear @ geometry.dot(given, given) == 0] = 0
-        carried = turned(carried, self._frames)
-        return self._found.filler.fill(carried) if self._fill else carried
+        found = self._found
+        # What the key leaves still stays exactly still, and costs nothing.
+        rows = np.flatnonzero(self._linear @ given.any(axis=1))
+        read, carried = np.zeros((2, len(self.frames), 3))
+        read[rows] = (
+            self._curved[rows] @ given
+            if len(rows) < len(read) / 4
+            else (self._curved @ given)[rows]
+        )
+        carried[rows] = turned(read[rows], self.frames[rows])
+        carried = found.filler.fill(carried) if self._fill else carried
+        if slits := across_slits(found.overlay, given):
+            rows, points = slits
+            read[rows] = points.read(found.source.triangles, given.astype(float))
+            carried[rows] = turned(read[rows], self.frames[rows])
+        if not self.is_copy:
+            for keeper in self._keepers:
+                keeper.keep(read, carried)
+        return carried
+
+    @cached_property
+    def _keepers(self) -> tuple[Contacts, RigidParts]:
+        found, overlay = self._found, self._found.overlay
+        origins, surface = overlay.positions(overlay.vertices), overlay.target_surface
+        # A vertex with no sure partner touches nothing.
+        parts = np.where(
+            found.confidence > SURE,
+            surface.parts[surface.point_of_vertex],
+            -1 - np.arange(len(origins)),
+        )
+        size = min(overlay.source_surface.scale, surface.scale * overlay.scale)
+        contacts = Contacts(origins, found.target.vertices, self.frames, parts, size)
+        return contacts, RigidParts(found, origins, self.frames)
 
 
 def _frames(found: Correspondence) -> np.ndarray:
-    """(target vertices, 3, 3) what turns a vector on the source into one on the target."""
     fine = found.overlay.prepared[0].detailed.fine
     frames = PointPairs(found).fitted(TURNING).outer_motions(fine)[:, :3]
     return found.overlay.vertices.read(fine.welded.point_of_vertex[found.source.triangles], frames)

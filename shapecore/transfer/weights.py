@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from shapecore.errors import TransferError
 from shapecore.maps.correspondence import Correspondence
+from shapecore.maps.slits import reading_points
 
 Weights: TypeAlias = scipy.sparse.csr_matrix
 
@@ -40,8 +41,9 @@ def transfer_weights(
         carried = weights[overlay.matched.nearest(found.source.triangles)]
         return _shared_out(carried, bones, limit=limit) if limit else carried
     # An armature divides by the sum, so a vertex painted faintly counts as much as any other.
-    blend = overlay.vertices.interpolation(found.source.triangles, weights.shape[0])
-    carried = blend @ _shared_out(weights, bones)
+    weights = _shared_out(weights, bones)
+    points = reading_points(overlay, weights)
+    carried = points.interpolation(found.source.triangles, weights.shape[0]) @ weights
     if fill_doubtful:
         carried = found.filler.fill_sparse(carried)
     carried.data[carried.data < FAINTEST] = 0
