@@ -14,6 +14,7 @@ _MODULES = {
     "DescriptorModel": "landmarks.model",
     "FacePoint": "maps.face_points",
     "FileError": "errors",
+    "GarmentOffsets": "transfer.garments",
     "Index": "retrieval.index",
     "LandmarkError": "errors",
     "Mesh": "surface.mesh",
@@ -34,6 +35,7 @@ _MODULES = {
     "load_mesh": "files.meshes",
     "match": "matching.match",
     "prepare": "spectral.prepared",
+    "refit": "transfer.refitting",
     "reposed_target": "transfer.shape",
     "save_mesh": "files.meshes",
     "spectrum": "spectral.prepared",
@@ -49,6 +51,7 @@ __all__ = [
     "DescriptorModel",
     "FacePoint",
     "FileError",
+    "GarmentOffsets",
     "Index",
     "LandmarkError",
     "Mesh",
@@ -70,6 +73,7 @@ __all__ = [
     "load_mesh",
     "match",
     "prepare",
+    "refit",
     "register",
     "reposed_target",
     "save_mesh",
@@ -105,7 +109,9 @@ if TYPE_CHECKING:
     from shapecore.rigging.rig import Rig
     from shapecore.spectral.prepared import PreparedMesh, prepare, spectrum
     from shapecore.surface.mesh import Mesh
+    from shapecore.transfer.garments import GarmentOffsets
     from shapecore.transfer.offsets import OffsetTransfer
+    from shapecore.transfer.refitting import refit
     from shapecore.transfer.shape import reposed_target, wrapped_source
     from shapecore.transfer.symmetrizing import MirrorTransfer
     from shapecore.transfer.textures.baking import bake_textures

@@ -28,7 +28,9 @@ from shapecore.maps.face_points import (
     rounded,
 )
 from shapecore.matching.batch import Request, match_each
+from shapecore.matching.in_place import is_in_place
 from shapecore.matching.side_names import side_of, twin_name
+from shapecore.matching.worn import worn_among
 from shapecore.retrieval.cache import DescriptionCache, Task, describe_all
 from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
 from shapecore.retrieval.congruence import LayeredMesh
@@ -48,7 +50,7 @@ from shapecore.spectral.prepared import as_prepared
 from shapecore.surface.geometry import length, vertex_normals
 from shapecore.surface.motions import from_matrices, inverted, moved, to_matrices
 from shapecore.surface.seams import seam_edges
-from shapecore.transfer.beneath import lies_on, matched_beneath
+from shapecore.transfer.beneath import fills_holes, lies_on, matched_beneath
 from shapecore.transfer.binding import is_in_present_pose, lies_on_source
 from shapecore.transfer.colors import correspondence_colors, doubt_colors
 from shapecore.transfer.layers import (
@@ -62,6 +64,7 @@ from shapecore.transfer.layers import (
 from shapecore.transfer.mirroring import handedness, is_one_sided
 from shapecore.transfer.mixing import mixed, strength_on
 from shapecore.transfer.normals import CarriedNormals, turned_normals
+from shapecore.transfer.refitting import Refitted, Wearer, dress_each, has_shape_of
 from shapecore.transfer.shape import reshape_each, vertex_order
 from shapecore.transfer.skinning import skin_matrices, unskinned
 from shapecore.transfer.symmetrizing import leftness_of, mirror_transfer

@@ -8,13 +8,13 @@ from bpy.types import Context
 
 from ..jobs.job import Steps
 from ..scene.matches import PAINTS, Match, show_match
-from .base import PairOperator, Report
-from .matching import Variant, matched
+from .base import Report
+from .matching import MatchingOperator, Variant, matched
 
 AUTO = ("AUTO", "Automatic", "Colors, or the doubt if the match is not trusted")
 
 
-class MatchOperator(PairOperator):
+class MatchOperator(MatchingOperator):
     paint: EnumProperty(name="Paint", items=(AUTO, *PAINTS), options={"SKIP_SAVE"})
 
     wanted: Callable[[Variant], Variant] | None = None
@@ -24,7 +24,8 @@ class MatchOperator(PairOperator):
 
         source, targets = self.pair(context)
         shapes = [read_shape(context, target) for target in targets]
-        matches = yield from matched(context, read_shape(context, source), shapes, self.wanted)
+        shape = self.wearer(context, read_shape(context, source), shapes)
+        matches = yield from matched(context, shape, shapes, self.wanted, placement=self.asked)
         for match in matches:
             show_match(context, match, self.paint)
         self._tell(matches)

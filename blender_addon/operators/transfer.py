@@ -44,6 +44,7 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
 
         # All is read before the first job, since the artist may play or pose while that runs.
         shape, shapes = self.shapes(context)
+        shape = self.wearer(context, shape, shapes)
         targets = [read_target(one, self) for one in shapes]
         source = read_source(context, shape, self, as_base=False)
         binder = Binder(context, shape, source, shapes, self.bend)

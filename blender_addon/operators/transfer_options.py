@@ -24,10 +24,24 @@ RESULTS = (
     ("OBJECT", "New Object", "Leave both meshes as they are, and add one with the new shape"),
     ("KEY", "Shape Key", "Add the new shape to the mesh as a shape key"),
 )
+PLACEMENTS = (
+    ("AUTO", "Automatic", "Tell from the shapes whether the source wears the target"),
+    ("AS_PLACED", "As Placed", "The target is worn where it stands, as clothes and hair are"),
+    ("ANY_POSE", "Any Pose", "The target is matched by its shape, even where the two overlap"),
+)
 
 
 def switch(name: str, description: str, default: bool = False) -> Any:
     return BoolProperty(name=name, description=description, default=default, options=FRESH)
+
+
+class MatchOptions:
+    placement: EnumProperty(
+        name="Placement",
+        description="Whether the target is worn where it stands",
+        items=PLACEMENTS,
+        options=FRESH,
+    )
 
 
 class BakeOptions:
@@ -108,7 +122,9 @@ class ShapeOptions:
     )
 
 
-class ShapeCoreTransferSettings(BakeOptions, LayerOptions, ShapeOptions, bpy.types.PropertyGroup):
+class ShapeCoreTransferSettings(
+    MatchOptions, BakeOptions, LayerOptions, ShapeOptions, bpy.types.PropertyGroup
+):
     pass
 
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from shapecore import ShapeCoreError
 
 from ..jobs.job import Steps
 from ..scene.layers.outcome import Outcome, counted
 from ..scene.matches import Match, keep_match, show_doubt
-from .base import PairOperator, ShownError
-from .matching import matched
+from .base import ShownError
+from .matching import MatchingOperator, matched
 from .transfer_options import switch
 
 if TYPE_CHECKING:
@@ -28,17 +28,8 @@ if TYPE_CHECKING:
 BRIEF_VERTICES = 40_000
 
 
-class TransferOperator(PairOperator):
+class TransferOperator(MatchingOperator):
     insist: switch("Transfer Anyway", "Apply the match even if it is not trusted")
-
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        """Buttons and menus take the sidebar's settings. Scripts get the defaults."""
-        settings = context.scene.shapecore_transfer
-        for name in settings.bl_rna.properties.keys():  # noqa: SIM118
-            is_shared = name != "rna_type" and name in self.properties.bl_rna.properties
-            if is_shared and not self.properties.is_property_set(name):
-                setattr(self, name, getattr(settings, name))
-        return self.start(context)
 
     def shapes(self, context: Context) -> tuple[Shape, list[Shape]]:
         from ..scene.shapes import read_shape
@@ -50,7 +41,7 @@ class TransferOperator(PairOperator):
         self, context: Context, source: Shape, targets: list[Shape], rig: Rig | None = None
     ) -> Steps[list[Match]]:
         """A match that is not trusted is shown and explained, and nothing is transferred."""
-        matches = yield from matched(context, source, targets, rig=rig)
+        matches = yield from matched(context, source, targets, rig=rig, placement=self.asked)
         doubtful = [match for match in matches if not match.found.trusted]
         if not doubtful or self.insist:
             return matches
@@ -59,7 +50,7 @@ class TransferOperator(PairOperator):
         reasons = " ".join(f"'{match.target.name}': {match.found.reason}" for match in doubtful)
         raise ShownError(
             f"The match is not trusted, so nothing was transferred. {reasons} "
-            "If it looks right, use Transfer Anyway (insist=True)."
+            "If it looks right, use Transfer Anyway (insist=True). For clothes, try As Placed."
         )
 
     def tell(self, target: Shape, outcome: Outcome) -> None:

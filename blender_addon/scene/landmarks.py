@@ -59,7 +59,7 @@ def _seen_spots(part: Part) -> dict[str, Spot]:
     corners = read_corners(data)
     if not corners:
         return {}
-    with evaluated(bpy.context, part.object) as result:
+    with evaluated(bpy.context, part.object, part.without) as result:
         seen = seen_vertices(data, result.data)
     lost = corners.keys() - seen.keys()
     return blends(
@@ -167,7 +167,7 @@ def _choose_copies(part: Part, wanted: Mapping[Corner, int]) -> None:
     """Puts each landmark on the copy of its vertex that is nearest to the one wanted."""
     entries, points = all_corners(part.object.data), part.mesh.vertices
     sent = tagged_vertices(part.object.data, entries)
-    with evaluated(bpy.context, part.object) as result:
+    with evaluated(bpy.context, part.object, part.without) as result:
         arrived = tagged_vertices(result.data, entries)
     for key in wanted.keys() & arrived.keys():
         nearest = ((points[arrived[key]] - points[wanted[key]]) ** 2).sum(axis=1).argmin()

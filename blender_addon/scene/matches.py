@@ -50,6 +50,7 @@ class Match:
     mirrored: bool = False
     candidate: int = 0
     is_reused: bool = False
+    placement: str = "AUTO"  # empty for a doubtful one from before clothes were recognised
 
     def report(self) -> dict[str, Any]:
         """What scripts and the panel are told."""
@@ -63,6 +64,8 @@ class Match:
             "doubtful_place": None
             if vertex is None
             else self.target.mesh.vertices[vertex].tolist(),
+            "worn": self.found.gaps is not None,
+            "placement": self.placement,
             "mirrored": self.mirrored,
             "candidate": self.candidate,
             "reused": self.is_reused,
@@ -114,7 +117,9 @@ def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -
         found = Correspondence.load(data, source.mesh, target.mesh)
     except FileError:  # damaged, or from a later release: a match can always be made again
         return None
-    return Match(source, target, found, guidance, summary["mirrored"], summary["candidate"], True)
+    variant = summary["mirrored"], summary["candidate"]
+    placement = summary.get("placement", "AUTO" if is_settled else "")
+    return Match(source, target, found, guidance, *variant, True, placement)
 
 
 def match_summary(source: Holder, target: Holder) -> dict[str, Any] | None:

@@ -30,17 +30,17 @@ class Origins:
 _recent: dict[str, Origins] = {}
 
 
-def recent_origins(original: Object, key: str) -> Origins:
+def recent_origins(original: Object, key: str, without: tuple[str, ...] = ()) -> Origins:
     """Tracing runs the modifiers again, so it is done once for each `key`, while that is recent."""
-    _recent[key] = _recent.pop(key, None) or _traced(bpy.context, original)
+    _recent[key] = _recent.pop(key, None) or _traced(bpy.context, original, without)
     if len(_recent) > MOST_RECENT:
         del _recent[next(iter(_recent))]
     return _recent[key]
 
 
-def _traced(context: Context, original: Object) -> Origins:
+def _traced(context: Context, original: Object, without: tuple[str, ...]) -> Origins:
     base = read_positions(original.data)
-    numbers, places = _carried(context, original, base)
+    numbers, places = _carried(context, original, without, base)
     tolerance = SAME_PLACE * np.abs(base).max()
     is_copy = (numbers >= 0) & (np.abs(places - base[numbers]).max(axis=1) <= tolerance)
 
@@ -58,9 +58,11 @@ def _traced(context: Context, original: Object) -> Origins:
     return Origins(vertex_of_base, numbers, last_copy)
 
 
-def _carried(context: Context, original: Object, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _carried(
+    context: Context, original: Object, without: tuple[str, ...], base: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """For each evaluated vertex, the base number (or -1) and the base position it arrives with."""
-    with stand_in(context, original) as copy:
+    with stand_in(context, original, without) as copy:
         attributes = copy.data.attributes
         numbers = np.arange(len(base), dtype=np.int32)
         attributes.new(NUMBER, "INT", "POINT").data.foreach_set("value", numbers)

@@ -38,7 +38,8 @@ class Part:
         if not self.object.data.vertices:
             none = np.empty(0, np.intp)
             return Origins(none, np.full(len(self.mesh.vertices), -1), none)
-        return recent_origins(self.object, self.base_fingerprint + self.mesh.topology_fingerprint)
+        key = self.base_fingerprint + self.mesh.topology_fingerprint
+        return recent_origins(self.object, key, self.without)
 
     @cached_property
     def base(self) -> Mesh:
@@ -57,7 +58,7 @@ class Part:
             return False
         if self.is_plain:
             return True
-        with evaluated(bpy.context, self.object) as result:
+        with evaluated(bpy.context, self.object, self.without) as result:
             return len(result.data.vertices) == len(self.mesh.vertices)
 
 

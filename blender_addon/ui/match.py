@@ -29,7 +29,10 @@ class SHAPECORE_PT_match(SidebarPanel):
         row.scale_y = 1.4
         button(row, "shapecore.match", text="Match")
         button(row, "shapecore.transfer", text="Transfer")
-        button(layout, "shapecore.rig", text="Rig")
+        row = layout.row(align=True)
+        button(row, "shapecore.rig", text="Rig")
+        button(row, "shapecore.refit", text="Refit")
+        layout.prop(context.scene.shapecore_transfer, "placement")
         if fitted_armature(context.active_object):
             button(layout, "shapecore.update_weights")
         if source and targets:

@@ -10,6 +10,7 @@ from shapecore.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     from shapecore import Correspondence, Mesh, Rig
+    from shapecore.spectral.prepared import AnyMesh
 
 
 def add_pair_arguments(
@@ -31,6 +32,12 @@ def add_pair_arguments(
     guiding.add_argument("--model", type=Path, help="descriptors from `shapecore train`")
     guiding.add_argument("--mirrored", action="store_true", help="swap left and right")
     guiding.add_argument(
+        "--placement",
+        choices=("auto", "as-placed", "any-pose"),
+        default="auto",
+        help="as-placed: the source wears the target where it stands; any-pose: it does not",
+    )
+    guiding.add_argument(
         "--candidate", type=int, default=0, metavar="N", help="take runner-up N instead of the best"
     )
 
@@ -41,19 +48,20 @@ def pair_inputs(arguments: argparse.Namespace) -> list[Path | None]:
 
 
 def match_pair(
-    arguments: argparse.Namespace, source: Mesh, target: Mesh, rig: Rig | None = None
+    arguments: argparse.Namespace, source: AnyMesh, target: Mesh, rig: Rig | None = None
 ) -> Correspondence:
     """The match that those arguments ask for."""
     import shapecore
     from shapecore.files.error_context import naming_the_faulty
     from shapecore.files.tables import read_landmark_pairs
+    from shapecore.spectral.prepared import as_prepared
 
     landmarks = model = None
     if arguments.landmarks:
         landmarks = read_landmark_pairs(arguments.landmarks, arguments.source, arguments.target)
     if arguments.model:
         model = shapecore.DescriptorModel.load(arguments.model)
-    named = (arguments.source, source), (arguments.target, target)
+    named = (arguments.source, as_prepared(source).mesh), (arguments.target, target)
     with naming_the_faulty(named), progress_bar() as progress:
         best = shapecore.match(
             source,
@@ -62,6 +70,7 @@ def match_pair(
             model,
             rig=rig,
             mirrored=arguments.mirrored,
+            placement=arguments.placement.replace("-", "_"),
             progress=progress,
         )
     if not arguments.candidate:
@@ -72,6 +81,17 @@ def match_pair(
             f"{len(best.alternatives)}. Try --mirrored or --landmarks."
         )
     return best.alternatives[arguments.candidate - 1]
+
+
+def require_trusted(found: Correspondence, insist: bool, name: str = "The match") -> None:
+    """Raises ShapeCoreError for a doubted match, unless the user insists."""
+    from shapecore.errors import ShapeCoreError
+
+    if not (found.trusted or insist):
+        raise ShapeCoreError(
+            f"{name} is NOT TRUSTED, so nothing was written. {found.reason} "
+            "Look at it with `shapecore match`, give --landmarks, or apply it anyway with --insist."
+        )
 
 
 def print_result(
@@ -87,11 +107,14 @@ def print_result(
             "reason": found.reason,
             "doubtful_vertex": found.doubtful_vertex and int(found.doubtful_vertex),
             "confidence": confidence,
+            "worn": found.gaps is not None,
         }
         print(json.dumps(result | details | {"written": [str(path) for path in written]}, indent=2))
         return
     verdict = "trusted" if found.trusted else "NOT TRUSTED"
     print(f"The match is {verdict}, with a mean confidence of {confidence:.0%}.")
+    if found.gaps is not None:
+        print("The target is taken as worn where it stands.")
     if not found.trusted:
         print(found.reason)
     for name, items in details.items():

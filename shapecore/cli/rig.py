@@ -9,8 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from shapecore.cli.outputs import require_separate
-from shapecore.cli.pairs import add_pair_arguments, match_pair, pair_inputs, print_result
-from shapecore.errors import ShapeCoreError
+from shapecore.cli.pairs import (
+    add_pair_arguments,
+    match_pair,
+    pair_inputs,
+    print_result,
+    require_trusted,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,11 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     require_separate([arguments.output], pair_inputs(arguments))
     template, target = load_character(arguments.source), load_mesh_file(arguments.target)
     found = match_pair(arguments, template.mesh, target.mesh, template.rig)
-    if not (found.trusted or arguments.insist):
-        raise ShapeCoreError(
-            f"The match is NOT TRUSTED, so nothing was written. {found.reason} "
-            "Look at it with `shapecore match`, give --landmarks, or apply it anyway with --insist."
-        )
+    require_trusted(found, arguments.insist)
     (retarget,) = rig_each([found], template.rig, UP, limit=4)
     clips = [] if arguments.no_animations else template.clips
     clips = [replace(clip, poses=retarget(clip.poses)) for clip in clips]

@@ -14,7 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapecore.cli.outputs import require_separate
-from shapecore.cli.pairs import add_pair_arguments, match_pair, pair_inputs, print_result
+from shapecore.cli.pairs import (
+    add_pair_arguments,
+    match_pair,
+    pair_inputs,
+    print_result,
+    require_trusted,
+)
 from shapecore.cli.progress_bar import progress_bar
 from shapecore.errors import ShapeCoreError
 
@@ -231,13 +237,15 @@ def _usable_match(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> 
 
     if not arguments.map:
         found = match_pair(arguments, source, target)
-    elif arguments.landmarks or arguments.model or arguments.mirrored or arguments.candidate:
+    elif (
+        arguments.landmarks
+        or arguments.model
+        or arguments.mirrored
+        or arguments.candidate
+        or arguments.placement != "auto"
+    ):
         raise ShapeCoreError("--map is a finished match. Give the guiding options to `match`.")
     else:
         found = Correspondence.load(arguments.map, source, target)
-    if not (found.trusted or arguments.insist):
-        raise ShapeCoreError(
-            f"The match is NOT TRUSTED, so nothing was written. {found.reason} "
-            "Look at it with `shapecore match`, give --landmarks, or apply it anyway with --insist."
-        )
+    require_trusted(found, arguments.insist)
     return found

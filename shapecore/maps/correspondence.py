@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from shapecore.errors import TransferError
 from shapecore.files.disk import PathLike
 from shapecore.maps import stored
+from shapecore.maps.cloth import Cloth
 from shapecore.maps.corner_values import corner_points
 from shapecore.maps.inverse import inverted
 from shapecore.maps.overlay import Overlay
@@ -44,6 +45,10 @@ class Correspondence:
     alternatives: Sequence[Correspondence] = field(default=(), repr=False)
     # Work already done on the meshes, which transfers use again.
     prepared: tuple[PreparedMesh, ...] = field(default=(), repr=False)
+    # (m,) if the target is worn: how far it stands off, over the root of the source's area.
+    gaps: np.ndarray | None = field(default=None, repr=False)
+    # If the target is some vertices of a worn mesh: the whole one's correspondence, and those.
+    part_of: tuple[Correspondence, np.ndarray] | None = field(default=None, repr=False)
 
     @classmethod
     def from_vertices(cls, source: Mesh, target: Mesh, vertices: np.ndarray) -> Correspondence:
@@ -124,8 +129,12 @@ class Correspondence:
         return Overlay(source, target, points)
 
     @cached_property
-    def filler(self) -> Filler:
-        """Fills in the doubtful vertices."""
+    def filler(self) -> Filler | Cloth:
+        """Fills in the doubtful vertices, or blends as a worn target does."""
+        if self.gaps is not None:
+            body = self.overlay.source_surface
+            normals = self.transfer(body.normals[body.point_of_vertex])
+            return Cloth(self.overlay.target_surface, self.gaps, normals, body.scale)
         return Filler(self.overlay.target_surface, np.minimum(self.confidence / SURE, 1))
 
     @property
@@ -175,7 +184,10 @@ class Correspondence:
     def onto(self, target: Mesh, vertices: np.ndarray) -> Correspondence:
         """The correspondence of a mesh made of the target's `vertices`: a part, or its cage."""
         rows = self.faces[vertices], self.barycentric[vertices], self.confidence[vertices]
-        return Correspondence(self.source, target, *rows, self.trusted, self.reason)
+        part = Correspondence(self.source, target, *rows, self.trusted, self.reason)
+        if self.gaps is None:
+            return part
+        return replace(part, gaps=self.gaps[vertices], part_of=(self, vertices))
 
     def save(self, path: PathLike) -> None:
         """Store it without the meshes, for `load`."""

@@ -17,7 +17,7 @@ from shapecore.surface.points import ON_EDGE, SurfacePoints, rows_of
 if TYPE_CHECKING:
     from shapecore.maps.correspondence import Correspondence
 
-FORMAT = Format("correspondence", 2)
+FORMAT = Format("correspondence", 3)
 # So many pairs of vertices that lie on each other are kept, to tell one triangle soup from another.
 SEAM_SAMPLES = 200
 
@@ -38,6 +38,7 @@ def contents(found: Correspondence) -> tuple[dict[str, Any], dict[str, np.ndarra
         "confidence": found.confidence.astype(np.float32),
         "source_seams": _seams(found.source),
         "target_seams": _seams(found.target),
+        "gaps": np.asarray([] if found.gaps is None else found.gaps, np.float32),
     }
     return header, arrays
 
@@ -63,6 +64,8 @@ def read_fields(stored: PathLike | bytes, source: Mesh, target: Mesh) -> dict[st
         weights = archive.array("weights", float, (count, 3)).astype(float)
         confidence = archive.array("confidence", float, (count,)).astype(float)
         doubtful = archive.field("doubtful_vertex", int)
+        gaps = archive.array("gaps", float, (None,)) if archive.version > 2 else np.empty(0)
+        archive.require(len(gaps) in (0, count) and (gaps >= 0).all(), "its gaps are no distances")
         totals = weights.sum(axis=1, keepdims=True)
         archive.require(
             weights.min() > -1e-3 and np.abs(totals - 1).max() < 1e-3, "its weights are no shares"
@@ -76,6 +79,7 @@ def read_fields(stored: PathLike | bytes, source: Mesh, target: Mesh) -> dict[st
             "trusted": archive.field("trusted", bool),
             "reason": archive.field("reason", str),
             "doubtful_vertex": None if doubtful < 0 else doubtful,
+            "gaps": gaps.astype(float) if len(gaps) else None,
         }
 
 

@@ -1,50 +1,76 @@
 """Meshes that lie on each other, as they are placed or after a similarity. They need no pose."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
 import numpy as np
 
 from shapecore.linear import nearest_rows
 from shapecore.maps.correspondence import Correspondence
 from shapecore.matching import verdict
+from shapecore.matching.anchoring import Skin, closest_skin, onto_source, skin_beneath
+from shapecore.matching.hints import checked_landmarks
 from shapecore.matching.problem import Problem
 from shapecore.matching.score import Fit
+from shapecore.matching.worn import is_worn
 from shapecore.registration.constraints import ClosestPoints
 from shapecore.registration.deformation import Deformation
 from shapecore.registration.icp import Stage, register
 from shapecore.registration.solver import DeformationGraph, Elasticity
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
-from shapecore.surface.closest import SurfaceLocator, closest_on_triangles
+from shapecore.surface.closest import closest_on_triangles
 from shapecore.surface.motions import composed, inverted, moved, similarities
+
+Placement = Literal["auto", "as_placed", "any_pose"]
+"""Whether the target is matched where it stands, or by its shape alone."""
 
 # All lengths are shares of the root of the source's area.
 # A retopology: the mean gap of its vertices, and the gap of nearly all of them.
 MEAN_GAP, WIDEST_GAP = 0.001, 0.005
 # A cage cuts across curves, so both gaps double when the coarser mesh has only this many points.
 CAGE_POINTS = 700
-# A garment has less than this share of the area, and may stand off this far.
-PART_AREA, STAND_OFF = 0.75, 0.06
-# The share of a garment that must face the way the source does beneath it.
-FACING = 0.8
+# Nearly all of it is this near, which is quick to see.
+NEAR = 0.04
+# Confidence halves at this gap, and a target with no smaller gap than the second is not trusted.
+HALVING_GAP, OUT_OF_REACH = 0.1, 0.2
 # A fit this near to a similarity is tried as one.
 NEARLY_RIGID = 0.006
 PROBES = 1000
 
 
-def as_placed(problem: Problem) -> Correspondence | None:
-    """Closest points, if the target lies on the source, or on a part of it."""
-    here, there = problem.source.welded, problem.target.welded
-    scale, shift = there.scale / here.scale, (there.centre - here.centre) / here.scale
-    if not 1e-3 < scale < 2 or geometry.length(shift) > 1e3:
+def as_placed(problem: Problem) -> Correspondence:
+    """Each vertex on the skin beneath it, however far that is."""
+    source, target = problem.source, problem.target
+    skin = skin_beneath(source, target)
+    found = _judged(problem, skin)
+    if skin.gaps.min() > OUT_OF_REACH:
+        reason = "The two are nowhere near each other. Put the target in place, or match any pose."
+        found = replace(found, trusted=False, reason=reason)
+    return replace(found, gaps=skin.gaps[target.welded.point_of_vertex])
+
+
+def if_worn(problem: Problem) -> Correspondence | None:
+    """The same, if the source wears the target."""
+    return as_placed(problem) if is_worn(problem.source, problem.target) else None
+
+
+def if_coincident(problem: Problem) -> Correspondence | None:
+    """Closest points, if the target lies in the source's surface, or in a part of it."""
+    source, target = problem.source, problem.target
+    motion = onto_source(source, target)
+    if not 1e-3 < motion[0, 0] < 2 or geometry.length(motion[3]) > 1e3:
         return None
-    beneath, above = problem.source.detailed.detail, problem.target.detailed.detail
-    places = _probes(above.points) * scale + shift
-    nearest = nearest_rows(places, beneath.points)
-    if np.quantile(geometry.length(beneath.points[nearest] - places), 0.98) > STAND_OFF:
+    if not _is_near(source, moved(_probes(target.detailed.detail.points), motion)):
         return None
-    facing = geometry.dot(_probes(above.normals), beneath.normals[nearest]) > 0.3
-    is_worn = scale**2 < PART_AREA and facing.mean() > FACING and there.is_open
-    points = there.points * scale + shift
-    return _closest(problem, points) if is_worn or _lies_on(problem.source, points) else None
+    return _closest(problem, moved(target.welded.points, motion))
+
+
+def is_in_place(source: PreparedMesh, target: PreparedMesh) -> bool:
+    """Whether the target lies in the source's surface or is worn by it."""
+    problem = Problem(source, target, checked_landmarks(None, source, target))
+    return is_worn(source, target) or if_coincident(problem) is not None
 
 
 def after_shift(problem: Problem) -> Correspondence | None:
@@ -52,9 +78,15 @@ def after_shift(problem: Problem) -> Correspondence | None:
 
     This comes before any search, which could not tell which way round a symmetric shape goes.
     """
-    probes, beneath = _probes(problem.target.detailed.detail.points), problem.source.detailed.detail
-    gaps = geometry.length(beneath.points[nearest_rows(probes, beneath.points)] - probes)
-    return _settled(problem, np.eye(4, 3)) if np.quantile(gaps, 0.98) < 0.03 else None
+    is_near = _is_near(problem.source, _probes(problem.target.detailed.detail.points))
+    return _settled(problem, np.eye(4, 3)) if is_near else None
+
+
+# What is tried before the search. A copy that has slipped a little would pass for a garment.
+WAYS: dict[Placement, tuple[Callable[[Problem], Correspondence | None], ...]] = {
+    "auto": (if_coincident, after_shift, if_worn),
+    "any_pose": (after_shift,),
+}
 
 
 def after_similarity(problem: Problem, fit: Fit) -> Correspondence | None:
@@ -83,36 +115,40 @@ def _settled(problem: Problem, motion: np.ndarray) -> Correspondence | None:
         np.geomspace(0.01, 0.002, 6),
     )
     (motion,) = register(Deformation.uniform(whole, motion), [stage]).motions
-    points = moved(problem.target.welded.points, motion)
-    return _closest(problem, points) if _lies_on(problem.source, points) else None
+    return _closest(problem, moved(problem.target.welded.points, motion))
 
 
 def _probes(rows: np.ndarray) -> np.ndarray:
     return rows[:: -(-len(rows) // PROBES)]
 
 
-def _lies_on(source: PreparedMesh, points: np.ndarray) -> bool:
+def _is_near(source: PreparedMesh, places: np.ndarray) -> bool:
+    beneath = source.detailed.detail.points
+    gaps = geometry.length(beneath[nearest_rows(places, beneath)] - places)
+    return bool(np.quantile(gaps, 0.98) < NEAR)
+
+
+def _closest(problem: Problem, points: np.ndarray) -> Correspondence | None:
+    """Closest points, if the target's welded `points`, so placed, lie in the source's surface."""
+    source = problem.source
     coarseness = 1 + CAGE_POINTS / max(min(len(points), len(source.welded.points)), 200)
     smallness = min(1, 4 * points.std(axis=0).max())
-    gaps = source.remembered(_locator).closest(_probes(points))[2] / (coarseness * smallness)
-    return bool(gaps.mean() < MEAN_GAP and np.quantile(gaps, 0.99) < WIDEST_GAP)
+    gaps = closest_skin(source, _probes(points)).gaps / (coarseness * smallness)
+    if gaps.mean() < MEAN_GAP and np.quantile(gaps, 0.99) < WIDEST_GAP:
+        return _judged(problem, closest_skin(source, points))
+    return None
 
 
-def _locator(ready: PreparedMesh) -> SurfaceLocator:
-    return SurfaceLocator(ready.welded.points, ready.welded.triangles)
-
-
-def _closest(problem: Problem, points: np.ndarray) -> Correspondence:
-    """`points` are the target's welded ones, in the source's welded space."""
+def _judged(problem: Problem, skin: Skin) -> Correspondence:
+    """The match that puts the target's welded points on `skin`."""
     source, target = problem.source, problem.target
     welded, rows, surface = source.welded, target.welded.point_of_vertex, target.detailed
-    triangles, _, gaps = source.remembered(_locator).closest(points)
-    faces = welded.mesh_triangles[triangles]
+    faces = welded.mesh_triangles[skin.points.triangles]
     corners = welded.points[welded.point_of_vertex[source.mesh.triangles[faces]]]
-    barycentric = closest_on_triangles(corners, points)[0]
+    barycentric = closest_on_triangles(corners, skin.places)[0]
     samples = surface.fine.vertices_near(surface.fine.cells_of(surface.detail))
     evidence = verdict.Evidence(
-        surface.detail, verdict.HALVING_MISFIT * gaps[rows[samples]] / STAND_OFF
+        surface.detail, verdict.HALVING_MISFIT * skin.gaps[rows[samples]] / HALVING_GAP
     )
     judged = verdict.judged(evidence, surface, problem.pins)
     return Correspondence(source.mesh, target.mesh, faces[rows], barycentric[rows], *judged)

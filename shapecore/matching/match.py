@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from typing import get_args
 
 import numpy as np
 
+from shapecore.errors import ShapeCoreError
 from shapecore.maps.correspondence import Correspondence
 from shapecore.matching import exact, fits, in_place, search
 from shapecore.matching.alternatives import Alternatives
@@ -34,6 +36,7 @@ def match(
     rig: Skeleton | None = None,
     start: Correspondence | None = None,
     mirrored: bool = False,
+    placement: in_place.Placement = "auto",
     progress: Progress | None = None,
 ) -> Correspondence:
     """For each vertex of `target`, its point on `source`, whatever their poses and topologies.
@@ -43,9 +46,14 @@ def match(
     `model` comes from `train_descriptors`. `rig`, the source's, tells where it can
     bend. `start` is an earlier match of the source to this target, or to one that lies nearly as it
     does; if it still fits, it saves the search. `mirrored` swaps left and right.
+    `placement` is "as_placed" for a target that the source wears where it stands, and "any_pose"
+    for one that only happens to overlap it. By default the shapes decide.
 
-    Raises MeshError for a mesh with no surface, and LandmarkError for landmarks that cannot be met.
+    Raises MeshError for a mesh with no surface, LandmarkError for landmarks that cannot be met, and
+    ShapeCoreError for another `placement`.
     """
+    if placement not in (known := get_args(in_place.Placement)):
+        raise ShapeCoreError(f"The placement is one of {known}, not {placement!r}.")
     source, target, report = as_prepared(source), as_prepared(target), stage(progress)
     shown = source.remembered(mirror_image) if mirrored else source
     with one_blas_thread():
@@ -53,10 +61,14 @@ def match(
         side_by_side(lambda ready: ready.welded, {shown, target})
         pins = checked_landmarks(landmarks, shown, target)
         problem = Problem(shown, target, pins, model, rig, source if mirrored else None)
-        fitted = cache(lambda: fitted_match(problem, start, mirrored, stage(progress, 0.15, 1)))
-        vertices = exact.same_vertices(source, target, fitted, mirrored)
-        found = exact.laid_over(shown, target, vertices, fitted)
-        found = found if _meets(found, problem) else fitted()
+        fitting = stage(progress, 0.15, 1)
+        fitted = cache(lambda: fitted_match(problem, start, mirrored, fitting, placement))
+        if placement == "as_placed":
+            found = in_place.as_placed(problem)
+        else:
+            vertices = exact.same_vertices(source, target, fitted, mirrored)
+            found = exact.laid_over(shown, target, vertices, fitted)
+            found = found if _meets(found, problem) else fitted()
     report(1, "Matched")
 
     def finished(one: Correspondence) -> Correspondence:
@@ -66,13 +78,18 @@ def match(
 
 
 def fitted_match(
-    problem: Problem, start: Correspondence | None, mirrored: bool, progress: Progress
+    problem: Problem,
+    start: Correspondence | None,
+    mirrored: bool,
+    progress: Progress,
+    placement: in_place.Placement = "auto",
 ) -> Correspondence:
-    """The match by shape: as the meshes lie if they coincide, and else by a search for the pose."""
-    side_by_side(lambda ready: ready.hierarchy, {problem.source, problem.target})
-    for way in () if mirrored else (in_place.as_placed, in_place.after_shift):
+    """The match by shape: as the meshes lie if that will do, and else by a search for the pose."""
+    side_by_side(lambda ready: ready.detailed, {problem.source, problem.target})
+    for way in () if mirrored else in_place.WAYS[placement]:
         if (found := way(problem)) and _meets(found, problem):
             return found
+    side_by_side(lambda ready: ready.hierarchy, {problem.source, problem.target})
     if start and (found := problem.continued(start)):
         return found
     finalists = search.search(problem.pair, stage(progress, 0, 0.75))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shapecore.maps.correspondence import Correspondence
 from shapecore.surface import geometry
@@ -23,8 +24,18 @@ def lies_on(copy: Mesh, original: Mesh) -> bool:
     return bool(np.quantile(gaps, MOST) <= max(NEAR * np.sqrt(areas.sum()), np.sqrt(areas.mean())))
 
 
+def fills_holes(whole: Mesh, shown: Mesh) -> bool:
+    """Whether `whole` adds to the loose parts of `shown`, and not only further ones beside them."""
+    parts = geometry.components(geometry.half_edges(whole.triangles), len(whole.vertices))[1]
+    kept = KDTree(whole.vertices, balanced_tree=False).query(shown.vertices)[1]
+    is_touched = np.bincount(parts[kept], minlength=parts.max() + 1) > 0
+    return bool(is_touched[parts[whole.triangles[:, 0]]].sum() > len(shown.triangles))
+
+
 def matched_beneath(found: Correspondence, original: Mesh) -> Correspondence:
     """The target's correspondence with `original`, on which `found.source` lies."""
+    if found.part_of:
+        return matched_beneath(found.part_of[0], original).onto(found.target, found.part_of[1])
     locator = SurfaceLocator(original.vertices, original.triangles)
     faces, barycentric, _ = locator.closest(found.transfer(found.source.vertices))
     return replace(found, source=original, faces=faces, barycentric=barycentric, alternatives=())

@@ -1,6 +1,6 @@
 """All the layers of a character, carried to its targets in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from shapecore.progress import Progress, stage
 from shapecore.surface.mesh import Mesh
 from shapecore.transfer.beneath import matched_beneath
 from shapecore.transfer.binding import resting_target
+from shapecore.transfer.garments import worn_offsets
 from shapecore.transfer.marks import transfer_edge_marks, transfer_vertex_marks
 from shapecore.transfer.normals import CarriedNormals, transfer_normals
 from shapecore.transfer.offsets import OffsetTransfer
@@ -108,7 +109,11 @@ def _deliver(order: Order, progress: Progress) -> Delivery:
             own_offsets = _offsets(OffsetTransfer(itself), own_offsets, stage(progress, 0.6, 0.7))
 
     offsets, is_copy = {}, False
-    if source.offsets:
+    if source.offsets and found.gaps is not None:
+        offsets = _offsets(
+            worn_offsets(found, source.rest, rest), source.offsets, stage(progress, 0.7)
+        )
+    elif source.offsets:
         carry = OffsetTransfer(found.in_pose(source.rest, rest), fill_doubtful=fill)
         offsets, is_copy = _offsets(carry, source.offsets, stage(progress, 0.7)), carry.is_copy
     layers = Layers(rest, target.edges, weights, attributes, offsets)
@@ -140,7 +145,7 @@ def _attributes(order: Order, progress: Progress) -> dict[str, Attribute]:
 
 
 def _offsets(
-    carry: OffsetTransfer, offsets: dict[str, np.ndarray], progress: Progress
+    carry: Callable[[np.ndarray], np.ndarray], offsets: dict[str, np.ndarray], progress: Progress
 ) -> dict[str, np.ndarray]:
     carried = {}
     for number, (name, values) in enumerate(offsets.items()):

@@ -1,5 +1,6 @@
 """Vertex groups, as sparse matrices of vertices by groups."""
 
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +32,11 @@ def transfer_weights(
     Returns sparse (target vertices, groups). Raises TransferError unless there is a finite row
     for each source vertex.
     """
+    if found.part_of:
+        # Half a skirt under a Mirror modifier must take after the other leg too.
+        whole, rows = found.part_of
+        carry = partial(transfer_weights, bones=bones, limit=limit, fill_doubtful=fill_doubtful)
+        return carry(whole, weights)[rows]
     weights = Weights(weights, dtype=float)
     found.source_values(np.diff(weights.indptr), "point")
     if not np.isfinite(weights.data).all():

@@ -131,7 +131,7 @@ def test_a_stored_match_is_checked(found, name, value):
         Correspondence.load(stored.FORMAT.to_bytes(header, arrays), found.source, found.target)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_version_still_opens(project_root, version):
     source, target = tube(4, 2), tube(5, 3)
     path = project_root / f"tests/stored/correspondence-{version}.npz"

@@ -30,7 +30,7 @@ def shapes_beneath(context: Context, shape: Shape, parts: set[Part]) -> Iterator
 
 
 def _beneath(context: Context, part: Part, names: tuple[str, ...]) -> Part:
-    under = read_part(context, part.object, names) if names else None
+    under = read_part(context, part.object, (*part.without, *names)) if names else None
     return under if under and lies_on(part.mesh, under.mesh) else part
 
 

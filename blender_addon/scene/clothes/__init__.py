@@ -1,0 +1,1 @@
+"""Garments: finding and reading them, and adding their refitted copies."""
