@@ -17,7 +17,7 @@ from shapecore.surface.welding import WeldedSurface
 
 # Lengths are shares of the root of the body's area.
 # Cloth blends what lies within this many of its gaps. More tears less, and lets more skin through.
-SLACK = 1.0
+SLACK = 0.6
 TIGHTEST = 1e-4
 # A push spreads at least this far, and is this much firmer than the cloth.
 DENT, PUSH_FIRMNESS = 0.015, 50.0

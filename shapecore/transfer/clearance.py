@@ -18,6 +18,8 @@ KEPT_SHARE, HIGHEST_KEPT = 0.5, 0.015
 SET_IN = 0.001
 # A push goes this much further than it must, so that few rounds are needed.
 OVERSHOOT = 1.3
+# Only skin that faces the cloth within this cosine pushes it, and from no deeper than this.
+FACING, DEEPEST = 0.3, 0.05
 MOST_ROUNDS, PROGRESS = 8, 0.8
 # No more of the body's points than this are tried against the middles of the cloth's faces.
 MOST_PEAKS = 8000
@@ -45,7 +47,7 @@ class Body:
         normals = geometry.unit(points.read(self.triangles, self.normals))
         heights = geometry.dot(places - points.read(self.triangles, self.points), normals)
         # What lies beyond a rim is beside the skin, and not under it.
-        return np.where(gaps > 3 * np.abs(heights), gaps, heights), points.triangles, normals
+        return np.where(gaps > 1.5 * np.abs(heights), gaps, heights), points.triangles, normals
 
 
 class Clearance:
@@ -62,9 +64,17 @@ class Clearance:
         self._own = SurfacePoints(corners // 3, np.eye(3)[corners % 3])
 
     def restored(
-        self, body: Body, places: np.ndarray, starts: np.ndarray, is_free: np.ndarray
+        self,
+        body: Body,
+        places: np.ndarray,
+        starts: np.ndarray,
+        ups: np.ndarray,
+        is_free: np.ndarray,
     ) -> np.ndarray:
-        """`places`, pushed smoothly off another `body` where the points `is_free` are too low."""
+        """`places`, pushed smoothly off another `body` where the points `is_free` are too low.
+
+        `ups` are the directions in which the cloth is meant to stand off.
+        """
         if not is_free.any():
             return places
         triangles, own = self._cloth.surface.triangles, self._own
@@ -73,10 +83,13 @@ class Clearance:
             np.r_[own.triangles, peaks.triangles], np.r_[own.barycentric, peaks.barycentric]
         )
         probes = probes[is_free[probes.nearest(triangles)]]
-        least, starts = self._least_heights(probes), starts[probes.nearest(triangles)]
+        least, nearest = self._least_heights(probes), probes.nearest(triangles)
+        starts, ups = starts[nearest], ups[nearest]
         for _ in range(MOST_ROUNDS):
             heights, starts, normals = body.beneath(probes.read(triangles, places), starts)
             is_low = heights < least - 0.2 * np.abs(least) - 1e-5
+            # The underside of a strap or a hat that the body wears would pull the cloth in.
+            is_low &= (geometry.dot(normals, ups) > FACING) & (heights > least - DEEPEST)
             # Cloth that is pinched between two limbs gains nothing from more rounds.
             if not 0 < (depth := (least - heights)[is_low].sum()) < PROGRESS * last:
                 break

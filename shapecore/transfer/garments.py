@@ -58,7 +58,8 @@ class GarmentOffsets:
         shifts = cloth.fill((self._over(body) - self._places)[rows])[cloth.leaders]
         least = STILL * geometry.length(moves).max()
         is_free = (geometry.length(shifts) > least) & ~cloth.is_hard
-        places = self._clearance.restored(body, self._places + shifts, self._starts, is_free)
+        ups = geometry.unit(self._anchors @ body.normals)
+        places = self._clearance.restored(body, self._places + shifts, self._starts, ups, is_free)
         shifts = places - self._places
         shifts[geometry.length(shifts) < least] = 0
         return self._scale * shifts[rows]

@@ -24,7 +24,7 @@ from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.motions import composed, inverted, motions_between, moved, outer, turned
 from shapecore.threads import one_blas_thread
-from shapecore.transfer.clearance import Body, Clearance
+from shapecore.transfer.clearance import FACING, Body, Clearance
 from shapecore.transfer.shape import wrapped_source
 from shapecore.transfer.weights import Weights, transfer_weights
 
@@ -176,15 +176,15 @@ class _Outfit:
         motions = self._hardened(cloth.blended(motions).reshape(-1, 4, 3))
 
         places, body = moved(self._points, motions), Body(there.points, there.triangles)
-        starts = closest_skin(target, ends).points.triangles
-        cleared = self._clearance.restored(body, places, starts, np.ones(len(places), bool))
+        starts, every = closest_skin(target, ends).points.triangles, np.ones(len(places), bool)
+        cleared = self._clearance.restored(body, places, starts, normals, every)
         # Another limb or another part of the target may reach into the cloth as well.
         nearest = closest_skin(target, cleared)
-        is_other = geometry.dot(nearest.normals, normals) > 0.3
+        is_other = geometry.dot(nearest.normals, normals) > FACING
         is_other &= nearest.gaps < 0.9 * np.abs(body.beneath(cleared, starts)[0]) - 1e-4
         if is_other.any():
             starts = np.where(is_other, nearest.points.triangles, starts)
-            cleared = self._clearance.restored(body, cleared, starts, np.ones(len(places), bool))
+            cleared = self._clearance.restored(body, cleared, starts, normals, every)
         motions[:, 3] += cleared - places
         return composed(here.frame, motions, inverted(there.frame))[cloth.surface.point_of_vertex]
 
