@@ -17,7 +17,10 @@ from shapecore.surface.welding import WeldedSurface
 
 # Lengths are shares of the root of the body's area.
 # Cloth blends what lies within this many of its gaps. More tears less, and lets more skin through.
-SLACK = 0.6
+SLACK = 1.0
+# Cloth that leaves the skin at an angle, as a skirt does between the legs, grips up to this much
+# more firmly. It then still covers the inside of each leg in a stride.
+OBLIQUE_GRIP = 5.0
 TIGHTEST = 1e-4
 # A push spreads at least this far, and is this much firmer than the cloth.
 DENT, PUSH_FIRMNESS = 0.015, 50.0
@@ -56,7 +59,9 @@ class Cloth:
         )
         self.points, self.areas = surface.points * size, surface.areas * size**2 + 1e-14
         self.gaps, self.skin_normals = gaps[leaders], skin_normals[leaders]
-        self._slack = (SLACK * gaps if slack is None else slack)[leaders] + TIGHTEST
+        grips = 1 + OBLIQUE_GRIP * (1 - geometry.dot(surface.normals, self.skin_normals) ** 2)
+        usual = SLACK * self.gaps / np.sqrt(grips)
+        self._slack = (usual if slack is None else slack[leaders]) + TIGHTEST
         count, said = len(leaders), np.zeros_like(leaders) if hard is None else hard[leaders]
         self.is_hard = self._hard_parts()[surface.parts] | (said > 0)
         labels = np.where(said > 0, count + said, surface.parts) + count

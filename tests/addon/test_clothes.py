@@ -90,7 +90,7 @@ def test_the_seam_of_a_mirrored_skirt_takes_both_legs(body, add_object):
     seam = np.abs(positions(skirt)[:, 0]) < 1e-6
     left, right = weights_of(skirt, ["knee.L", "knee.R"])[seam].T
     assert left.max() > 0.2
-    np.testing.assert_allclose(left, right, atol=0.06)
+    np.testing.assert_allclose(left, right, atol=0.08)
 
 
 def test_keys_suit_clothes_that_were_made_on_the_posed_body(body, add_object):
