@@ -21,6 +21,7 @@ def across_slits(overlay: Overlay, values: Any) -> tuple[np.ndarray, SurfacePoin
     points, places = overlay.source_surface.point_of_vertex, overlay.target_surface.point_of_vertex
     if (
         overlay.exact
+        or 0 in values.shape
         or len(points) == len(overlay.source_surface.points)
         or len(places) == len(overlay.target_surface.points)
     ):

@@ -147,14 +147,14 @@ def surface_of(welded: WeldedSurface) -> Surface:
     seen = visibility(
         fine.points[solid], level.points[samples], level.normals[samples], curvatures[samples]
     )
-    exposure = np.clip(2 * detail.blurred(seen, 1) / OPEN_SHARE - 1, 0, 1)
-    detail = replace(detail, exposure=exposure)
-    return Surface(fine, detail, is_card, _linings(detail, is_card))
+    exposure, in_front = np.clip(2 * detail.blurred(seen, 1) / OPEN_SHARE - 1, 0, 1).T
+    is_lining = _linings(detail, in_front < 0.5, is_card)
+    return Surface(fine, replace(detail, exposure=exposure * ~is_lining), is_card, is_lining)
 
 
-def _linings(level: Level, is_card: np.ndarray) -> np.ndarray:
-    """Whether each point is on a hidden wall that lies back to back with the skin of its part."""
-    is_hidden, parts = level.exposure < 0.5, level.parts
+def _linings(level: Level, is_hidden: np.ndarray, is_card: np.ndarray) -> np.ndarray:
+    """Whether each point is on a wall that faces inward, back to back with the skin of its part."""
+    parts = level.parts
     shares = np.bincount(parts, level.areas * is_hidden) / np.bincount(parts, level.areas)
     is_asked = is_hidden & (shares > LINING)[parts] & (shares < 1)[parts] & ~is_card
     if not is_asked.any():

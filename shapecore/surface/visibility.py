@@ -20,14 +20,17 @@ GRAZING = 0.25
 def visibility(
     corners: np.ndarray, points: np.ndarray, normals: np.ndarray, curvatures: np.ndarray
 ) -> np.ndarray:
-    """(n,) the share of views in which no triangle of `corners`, (t, 3, 3), covers each point."""
+    """(n, 2) the share of views in which no triangle of `corners`, (t, 3, 3), covers each point.
+
+    The first column counts both of its sides, and the second only the one that its normal is on.
+    """
     samples, facing, area = _samples(corners)
     pixel = max(PIXEL * np.sqrt(area), np.ptp(np.r_[samples, points], axis=0).max() / WIDEST_MAP)
     places = (np.r_[samples, points].T / pixel).astype(np.float32)
     normals = np.r_[facing, geometry.unit(normals)].T.astype(np.float32)
     # A curved surface stands out from its own tangent planes.
     slack = THINNEST_LAYER * np.sqrt(area) / pixel + np.minimum(curvatures * pixel, 1)
-    seen, views = np.zeros(len(points)), np.full(len(points), 1e-9)
+    seen, views = np.zeros((2, len(points))), np.full(len(points), 1e-9)
     for frame in _frames():
         x, y, depths = product(frame, places)
         across, up, cosines = product(frame, normals)
@@ -36,15 +39,16 @@ def visibility(
         depths += slopes / np.maximum(cosines**2, GRAZING**2)
         columns, rows = columns - columns.min(), rows - rows.min()
         pixels = (columns * (rows.max() + 1) + rows).astype(np.intp)
-        drawn, asked, cosines = pixels[:SAMPLES], pixels[SAMPLES:], np.abs(cosines[SAMPLES:])
-        is_seen = np.zeros(len(points), bool)
+        drawn, asked, faces_up = pixels[:SAMPLES], pixels[SAMPLES:], cosines[SAMPLES:] > 0
+        cosines, ends = np.abs(cosines[SAMPLES:]), []
         for heights in (depths, -depths):
             top = np.full(pixels.max() + 1, -np.inf, np.float32)
             np.maximum.at(top, drawn, heights[:SAMPLES])
-            is_seen |= (top[asked] - heights[SAMPLES:]) * cosines < slack
+            ends.append((top[asked] - heights[SAMPLES:]) * cosines < slack)
         weights = np.maximum(cosines - GRAZING, 0)
-        seen, views = seen + weights * is_seen, views + weights
-    return seen / views
+        seen += weights * [ends[0] | ends[1], np.where(faces_up, *ends)]
+        views += weights
+    return (seen / views).T
 
 
 def _samples(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
