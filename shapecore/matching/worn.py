@@ -22,6 +22,8 @@ from shapecore.surface.mesh import Mesh
 from shapecore.surface.motions import moved
 
 PROBES = 1000
+# Hair lies anyhow, so a mesh that is smaller than this without its cards is judged without them.
+HAIRY = 0.9
 # Nothing worn is smaller or larger than this.
 SIZES = 1e-3, 2.5
 # This share of it comes this close to the skin: a waistband, or the root of a lash.
@@ -48,6 +50,10 @@ LINING = 0.1
 
 def is_worn(source: PreparedMesh, target: PreparedMesh) -> bool:
     """Whether the source wears the target, as the two are placed."""
+    source, target = (
+        ready if ready.welded.body_size > HAIRY else ready.remembered(_without_cards)
+        for ready in (source, target)
+    )
     if not SIZES[0] < target.welded.scale / source.welded.scale < SIZES[1]:
         return False
     if geometry.length(target.welded.centre - source.welded.centre) > 1e3 * source.welded.scale:
@@ -73,6 +79,12 @@ def is_worn(source: PreparedMesh, target: PreparedMesh) -> bool:
         return False
     is_in_mouth = share(contact.is_hidden) > 0.7 and snug > SNUG_SHARE / 3
     return is_in_mouth or contact.lies_flat() or contact.goes_round()
+
+
+def _without_cards(ready: PreparedMesh) -> PreparedMesh:
+    welded = ready.welded
+    solid = welded.triangles[~welded.is_card[welded.parts[welded.triangles[:, 0]]]]
+    return PreparedMesh(Mesh(welded.points * welded.scale + welded.centre, solid))
 
 
 def worn_among(body: PreparedMesh, others: Sequence[PreparedMesh]) -> list[int]:

@@ -55,13 +55,14 @@ class FineSurface(Level):
         return vertex_of_point[corners[np.arange(len(corners)), nearest]]
 
 
-def fine_surface(welded: WeldedSurface, longest: float) -> FineSurface:
-    """The welded surface with no edge much longer than `longest`."""
+def fine_surface(welded: WeldedSurface, longest: float, with_cards: bool = True) -> FineSurface:
+    """The welded surface with no edge much longer than `longest`, on its cards too if wanted."""
     points, triangles, edges = welded.points, welded.triangles, welded.edges
     if welded.longest_edge <= longest:
         parents, areas, normals = np.arange(len(triangles)), welded.areas, welded.normals
     else:
-        points, triangles, parents = split_long_edges(points, triangles, longest)
+        spared = None if with_cards else welded.is_card[welded.parts[triangles[:, 0]]]
+        points, triangles, parents = split_long_edges(points, triangles, longest, spared)
         edges = geometry.unique_edges(geometry.half_edges(triangles))
         vectors = geometry.area_vectors(points, triangles)
         areas = geometry.sum_at_vertices(triangles, geometry.length(vectors) / 3, len(points))

@@ -24,14 +24,16 @@ WORKING_POINTS, MEDIUM_POINTS, COARSE_POINTS = 2000, 400, 100
 # The detail level's cells turn by about this angle, within these widths, up to this many of them.
 DETAIL_ANGLE, DETAIL_SIDES, MOST_DETAIL = 0.45, (0.003, 0.018), 12_000
 LONGEST_EDGE = 0.028
+# More points than this are first thinned on a grid of this side.
+MOST_FINE, THINNING = 150_000, 0.005
 # Loose parts this near each other hold together in the detail.
 TOUCHING = 0.004
 # Nodes that follow the detail are this many of its cells wide, up to this many of them.
 NODE_WIDTH, MOST_NODES = 3.0, 1200
 # A point that is seen in this share of the views is in the open.
 OPEN_SHARE = 0.2
-# A sheet with less than this share of the largest part's area is a card of hair or a leaf.
-CARD_AREA = 0.02
+# Cards take no part in a fit, so their cells may be this wide.
+CARD_SIDE = 0.1
 # A part with less than this share of the visible area moves with its neighbours.
 SMALL_PART = 0.015
 # A part is double-walled if this share of it is hidden behind the rest, and faces the other way.
@@ -128,21 +130,21 @@ def _carriers(level: Level, is_kept: np.ndarray) -> np.ndarray:
 def surface_of(welded: WeldedSurface) -> Surface:
     """Raises MeshError if there are too many loose parts."""
     require_few_parts(welded)
-    fine = fine_surface(welded, LONGEST_EDGE)
+    size, count = welded.body_size, len(welded.points)
+    fine = fine_surface(welded, LONGEST_EDGE * size, with_cards=False)
+    on_card = np.r_[welded.is_card[welded.parts], np.zeros(len(fine) - count, bool)]
     level: Level = fine
-    if len(fine) > 150_000:
-        level = fine.contracted(grid_pieces(fine, fine.edges, np.full(len(fine), 0.005)), 0.005)
-    curvatures = _curvatures(level)
-    sides = np.clip(DETAIL_ANGLE / (curvatures + 1e-9), *DETAIL_SIDES)
-    while np.minimum(level.areas / sides**2, 1).sum() > MOST_DETAIL and sides.min() < sides.max():
-        sides = np.clip(1.2 * sides, *DETAIL_SIDES)
-    detail = coarsened(level, sides)
+    if len(fine) > MOST_FINE:
+        side = THINNING * size
+        level = fine.contracted(grid_pieces(fine, fine.edges, np.full(len(fine), side)), side)
+    curvatures, is_card = _curvatures(level), on_card[fine.cells_of(level)]
+    least, most = size * np.array(DETAIL_SIDES)
+    sides = np.clip(DETAIL_ANGLE / (curvatures + 1e-9), least, most)
+    while np.minimum(level.areas / sides**2, 1) @ ~is_card > MOST_DETAIL and sides.min() < most:
+        sides = np.minimum(1.2 * sides, most)
+    detail = coarsened(level, np.where(is_card, CARD_SIDE * size, sides))
 
-    areas = np.bincount(detail.parts, detail.areas)
-    facing = geometry.sum_by(detail.parts, detail.normals * detail.areas[:, None], len(areas))
-    is_card = (areas < CARD_AREA * areas.max()) & (geometry.length(facing) > areas / 2)
-    is_card = is_card[detail.parts]
-    solid = fine.triangles[~is_card[detail.cells_of(fine)[fine.triangles[:, 0]]]]
+    is_card, solid = is_card[detail.samples], fine.triangles[~on_card[fine.triangles[:, 0]]]
     samples = detail.samples
     seen = visibility(
         fine.points[solid], level.points[samples], level.normals[samples], curvatures[samples]

@@ -9,11 +9,17 @@ MOST_NEW_TRIANGLES = 300_000
 
 
 def split_long_edges(
-    points: np.ndarray, triangles: np.ndarray, longest: float
+    points: np.ndarray, triangles: np.ndarray, longest: float, spared: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Points (the given ones first), triangles, and the given triangle that each lies in."""
+    """Points (the given ones first), triangles, and the given triangle that each lies in.
+
+    `spared` marks the triangles of whole parts that stay as they are.
+    """
     parents, limit = np.arange(len(triangles)), len(triangles) + MOST_NEW_TRIANGLES
     finished: list[tuple[np.ndarray, np.ndarray]] = []
+    if spared is not None:
+        finished.append((triangles[spared], parents[spared]))
+        triangles, parents = triangles[~spared], parents[~spared]
     while True:
         sides = geometry.half_edges(triangles)
         lengths = geometry.length(geometry.edge_vectors(points, sides)).reshape(-1, 3)

@@ -14,6 +14,8 @@ from shapecore.surface.orientation import consistent_winding, inward_parts
 
 # As a share of the root of the area: above float32 rounding, below any modelled gap.
 WELD_DISTANCE = 2e-6
+# A sheet with less than this share of the largest part's area is a card of hair or a leaf.
+CARD_AREA = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,18 @@ class WeldedSurface:
         """(n, 3) unit outward normals."""
         sums = geometry.sum_at_vertices(self.triangles, self.area_vectors, len(self.points))
         return geometry.unit(sums)
+
+    @cached_property
+    def is_card(self) -> np.ndarray:
+        """For each loose part, whether it is a small, fairly flat sheet."""
+        areas = np.bincount(self.parts, self.areas)
+        facing = geometry.sum_by(self.parts, self.normals * self.areas[:, None], len(areas))
+        return (areas < CARD_AREA * areas.max()) & (geometry.length(facing) > areas / 2)
+
+    @cached_property
+    def body_size(self) -> float:
+        """The root of the area without the cards, of which hair may have many times more."""
+        return float(np.sqrt(self.areas @ ~self.is_card[self.parts]))
 
 
 def weld(mesh: Mesh) -> WeldedSurface:
