@@ -1,5 +1,6 @@
 """How cloth takes after the skin beneath it: closely where it is tight, and vaguely where loose."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -97,6 +98,15 @@ class Cloth:
         holding = scipy.sparse.diags(self.areas / (self._slack + DENT) ** 2)
         solver = self._factorised(holding + PUSH_FIRMNESS * reading.T @ reading)
         return self._solved(solver, PUSH_FIRMNESS * reading.T @ pushes)
+
+    def untied(self, labels: np.ndarray) -> "Cloth":
+        """The same cloth, in which welded points with different `labels` move freely."""
+        free, (rows, points, apart) = copy(self), self._ties
+        is_kept = labels[rows] == labels[points.nearest(self.surface.triangles)]
+        free._ties = rows[is_kept], points[is_kept], apart[is_kept]
+        for cached in ("_stiffness", "_blender"):
+            vars(free).pop(cached, None)
+        return free
 
     def _steadied(self, values: np.ndarray) -> np.ndarray:
         """With each hard part's median, so that an eyeball stays still while a lid blinks."""

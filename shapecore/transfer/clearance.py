@@ -50,6 +50,13 @@ class Body:
         return np.where(gaps > 1.5 * np.abs(heights), gaps, heights), points.triangles, normals
 
 
+def own_points(triangles: np.ndarray, count: int) -> SurfacePoints:
+    """Each of a surface's points, as a corner of one of its triangles."""
+    corners = np.empty(count, np.intp)
+    corners[triangles.ravel()] = np.arange(triangles.size)
+    return SurfacePoints(corners // 3, np.eye(3)[corners % 3])
+
+
 class Clearance:
     """How far a garment must stand off, judged by how it does on `body`.
 
@@ -58,10 +65,7 @@ class Clearance:
 
     def __init__(self, cloth: Cloth, body: Body, places: np.ndarray, starts: np.ndarray) -> None:
         self._cloth, self._body, self._places, self._starts = cloth, body, places, starts
-        triangles = cloth.surface.triangles
-        corners = np.empty(len(places), np.intp)
-        corners[triangles.ravel()] = np.arange(triangles.size)
-        self._own = SurfacePoints(corners // 3, np.eye(3)[corners % 3])
+        self._own = own_points(cloth.surface.triangles, len(places))
 
     def restored(
         self,

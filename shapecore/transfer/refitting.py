@@ -25,6 +25,7 @@ from shapecore.surface.mesh import Mesh
 from shapecore.surface.motions import composed, inverted, motions_between, moved, outer, turned
 from shapecore.threads import one_blas_thread
 from shapecore.transfer.clearance import FACING, Body, Clearance
+from shapecore.transfer.layering import Layering
 from shapecore.transfer.shape import wrapped_source
 from shapecore.transfer.weights import Weights, transfer_weights
 
@@ -152,11 +153,13 @@ class _Outfit:
         rows = ready.welded.point_of_vertex
         self.gaps = gaps = skin.gaps[rows]
         slack = LEAST_SLACK + gaps + FREEDOM * (gaps - HANGING).clip(0)
-        labels = np.repeat(np.cumsum(hard) * hard, [len(one.vertices) for one in garments])
+        numbers = np.repeat(np.arange(len(garments)), [len(one.vertices) for one in garments])
+        labels = (numbers + 1) * np.array(hard)[numbers]
         self._cloth = Cloth(ready.welded, gaps, skin.normals[rows], here.scale, slack, labels)
         self._points = moved(ready.welded.points, onto_source(source, ready))
         body = Body(here.points, here.triangles)
         self._clearance = Clearance(self._cloth, body, self._points, skin.points.triangles)
+        self._layering = Layering(self._cloth, self._points, numbers[self._cloth.leaders])
 
     def motions(self, found: Correspondence) -> np.ndarray:
         """(vertices, 4, 3) from the source's own space to the target's."""
@@ -185,7 +188,7 @@ class _Outfit:
         if is_other.any():
             starts = np.where(is_other, nearest.points.triangles, starts)
             cleared = self._clearance.restored(body, cleared, starts, normals, every)
-        motions[:, 3] += cleared - places
+        motions[:, 3] += self._layering.restored(cleared, normals) - places
         return composed(here.frame, motions, inverted(there.frame))[cloth.surface.point_of_vertex]
 
     def _hardened(self, motions: np.ndarray) -> np.ndarray:

@@ -89,3 +89,12 @@ def test_an_odd_mesh_can_be_worn(name):
     found = Correspondence.from_vertices(ball, shifted(ball, 1), np.arange(len(ball.vertices)))
     rows = odd.corner_vertices
     np.testing.assert_allclose(refit(found, odd)[rows], places[rows] + 1, atol=0.02)
+
+
+def test_a_belly_does_not_push_the_shirt_through_a_coarse_apron():
+    corners = np.meshgrid([-0.07, 0.07], [SHIRT.vertices[:, 1].min() - 0.003], [0.82, 1.12])
+    apron = Mesh(np.stack(corners, axis=-1).reshape(-1, 3), [[0, 2, 3, 1]])
+    shirt, fitted = refit(onto("stout"), [SHIRT, apron])
+    shares = np.random.default_rng(0).dirichlet(np.ones(3), 200)
+    spots = (shares @ fitted[apron.triangles]).reshape(-1, 3)
+    assert heights(Mesh(shirt, SHIRT.triangles), spots).min() > 0
