@@ -120,6 +120,11 @@ class ShapeOptions:
     result: EnumProperty(
         name="Result", description="Where the new shape goes", items=RESULTS, options=FRESH
     )
+    hold: StringProperty(
+        name="Hold",
+        description="A vertex group of the source that Wrap leaves in its own shape",
+        options=FRESH,
+    )
 
 
 class ShapeCoreTransferSettings(

@@ -45,17 +45,19 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
         return next(about for mode, _, about in MODES if mode == properties.mode)
 
     def run(self, context: Context) -> Steps[Report]:
+        from ..scene.layers.source import read_group
         from ..scene.layers.target import require_writable
 
         source, targets = self.shapes(context)
         if self.mode == "ORDER" or self.result == "KEY":
             for shape in [source] if self.mode == "WRAP" else targets:
                 require_writable(shape)
+        held = read_group(context, source, self.hold) if self.hold and self.mode == "WRAP" else None
         matches = yield from self.usable_matches(context, source, targets)
         if self.mode == "ORDER":
             verb, made = "Renumbered", _restore_orders(matches)
         else:
-            verb, made = "Added", (yield from self._reshape(context, matches))
+            verb, made = "Added", (yield from self._reshape(context, matches, held))
         names = dict.fromkeys(f"'{one.name}'" for own in made for one in own)
         self.report({"INFO"}, f"{verb} {', '.join(names)}")
         kind = "shape_keys" if self.result == "KEY" and self.mode != "ORDER" else "objects"
@@ -65,13 +67,15 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
         ]
         return {"trusted": all(match.found.trusted for match in matches), "transfers": reports}
 
-    def _reshape(self, context: Context, matches: list[Match]) -> Steps[list[list[Any]]]:
+    def _reshape(
+        self, context: Context, matches: list[Match], held: np.ndarray | None
+    ) -> Steps[list[list[Any]]]:
         """The new objects or shape keys of each match."""
         from shapecore.addon_api import reshape_each
 
         source, targets = matches[0].source, [match.target for match in matches]
         tasks = [(match.found.in_pose(), _usual_placements(match)) for match in matches]
-        work = partial(reshape_each, tasks, self.mode == "WRAP")
+        work = partial(reshape_each, tasks, self.mode == "WRAP", held)
         shapes = yield Job(work, [source, *targets], is_brief=is_brief(source, targets))
         made = [
             list(self._write(context, match, *shape))

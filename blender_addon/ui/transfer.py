@@ -52,6 +52,7 @@ class SHAPECORE_PT_transfer_shape(FoldedPanel):
 
     def draw(self, context: Context) -> None:
         self.layout.row().prop(context.scene.shapecore_transfer, "result", expand=True)
+        self.layout.prop(context.scene.shapecore_transfer, "hold", icon="GROUP_VERTEX")
         for mode, label, _ in MODES:
             button(self.layout, "shapecore.transfer_shape", text=label).mode = mode
 

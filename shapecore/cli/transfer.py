@@ -25,6 +25,8 @@ from shapecore.cli.progress_bar import progress_bar
 from shapecore.errors import ShapeCoreError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from shapecore import Correspondence, Mesh
     from shapecore.files.contents import MeshFile
     from shapecore.files.textured import FileMaterials
@@ -63,6 +65,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "order: the target with the source's vertex order",
     )
     carrying.add_argument(
+        "--hold",
+        action="append",
+        default=[],
+        metavar="BONE",
+        help="keep out of the wrap what this bone of a glTF source moves, or what a file of "
+        "values gives 1; may be repeated",
+    )
+    carrying.add_argument(
         "--values",
         nargs=2,
         action="append",
@@ -77,6 +87,7 @@ def run(arguments: argparse.Namespace) -> None:
     from shapecore.files.meshes import load_mesh_file
     from shapecore.files.textured import FileMaterials, load_materials
     from shapecore.files.values import save_values
+    from shapecore.transfer.mesh_files import transferred_file
 
     outputs = _checked_outputs(arguments)
     paths = arguments.source, arguments.target
@@ -85,10 +96,13 @@ def run(arguments: argparse.Namespace) -> None:
     theirs, own = (load_materials(path) if arguments.output else FileMaterials() for path in paths)
     require_separate(outputs, theirs.files + own.files)
     layers = _plan_layers(arguments, source, target, theirs, own) if arguments.output else {}
+    held = _held(arguments, source.mesh) if arguments.hold else None
     found = _usable_match(arguments, source.mesh, target.mesh)
 
     if arguments.output:
-        further, left_out = _write_mesh(arguments, found, source, target, theirs, own, layers)
+        carried, kept = layers["carried"], layers["kept_from_target"]
+        made = transferred_file(found, source, target, carried, kept, arguments.shape, held)
+        further, left_out = _write_mesh(arguments, found, source, target, made, theirs, own, layers)
         outputs += further
         layers |= {"images_left_out": left_out} if left_out else {}
     for table, (_, path) in zip(tables, arguments.values, strict=True):
@@ -101,6 +115,7 @@ def _write_mesh(
     found: Correspondence,
     source: MeshFile,
     target: MeshFile,
+    made: MeshFile,
     theirs: FileMaterials,
     own: FileMaterials,
     layers: dict[str, list[str]],
@@ -108,10 +123,9 @@ def _write_mesh(
     """The files written beside the output, and the images that it lacks."""
     from shapecore.files.meshes import save_mesh
     from shapecore.files.textured import save_textured
-    from shapecore.transfer.mesh_files import textured_file, transferred_file
+    from shapecore.transfer.mesh_files import textured_file
 
     carried, kept = layers["carried"], layers["kept_from_target"]
-    made = transferred_file(found, source, target, carried, kept, arguments.shape)
     if "textures" not in carried + kept:
         save_mesh(arguments.output, made.mesh, made.colors, made.uvs, made.face_colors)
         return [], [] if arguments.only else theirs.left_out
@@ -137,7 +151,8 @@ def _write_mesh(
 
 
 def _inputs(arguments: argparse.Namespace) -> list[Path | None]:
-    return [*pair_inputs(arguments), arguments.map, *(path for path, _ in arguments.values)]
+    tables = [path for path, _ in arguments.values] + list(map(Path, arguments.hold))
+    return [*pair_inputs(arguments), arguments.map, *tables]
 
 
 def _checked_outputs(arguments: argparse.Namespace) -> list[Path]:
@@ -164,6 +179,28 @@ def _source_values(path: Path, source: Mesh) -> Values:
             f"{len(source.vertices)} vertices."
         )
     return values
+
+
+def _held(arguments: argparse.Namespace, source: Mesh) -> np.ndarray:
+    """(source vertices,) the sum of the bones' weights and of the files' values."""
+    import numpy as np
+
+    from shapecore.files.values import VALUE_SUFFIXES
+
+    if arguments.shape != "wrap":
+        raise ShapeCoreError("--hold keeps regions out of a wrap. Add --shape wrap.")
+    files = [name for name in arguments.hold if Path(name).suffix.lower() in VALUE_SUFFIXES]
+    columns = [_source_values(Path(name), source).rows for name in files]
+    if bones := set(arguments.hold) - set(files):
+        from shapecore.rigging.characters import load_character
+
+        rig = load_character(arguments.source).rig
+        if unknown := bones - set(rig.names):
+            raise ShapeCoreError(
+                f"{arguments.source} has no bone '{min(unknown)}'. It has {', '.join(rig.names)}."
+            )
+        columns.append(rig.weights @ np.isin(rig.names, list(bones)))
+    return np.sum([one.reshape(len(one), -1).sum(axis=1) for one in columns], axis=0)
 
 
 def _plan_layers(

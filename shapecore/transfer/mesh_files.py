@@ -32,14 +32,16 @@ def transferred_file(
     carried: Iterable[str],
     kept: Iterable[str],
     shape: Shape | None = None,
+    held: np.ndarray | None = None,
 ) -> MeshFile:
     """The target, reshaped as asked, with the source's `carried` layers and its own `kept` ones.
 
-    A wrap has the source's faces, and can keep nothing of the target's.
+    A wrap has the source's faces, and can keep nothing of the target's. `held` is as for
+    `wrapped_source`.
     """
     from_source, from_target = _layers(source, carried), _layers(target, kept)
     if shape == "wrap":
-        return MeshFile(moved(found.source, wrapped_source(found)), **from_source)
+        return MeshFile(moved(found.source, wrapped_source(found, held)), **from_source)
     if shape == "order":
         back = Correspondence.from_vertices(found.target, found.source, vertex_order(found))
         return MeshFile(reordered_target(found), **from_source, **_through(back, from_target))

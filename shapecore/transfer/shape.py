@@ -34,7 +34,7 @@ def wrapped_source(found: Correspondence, held: ArrayLike | None = None) -> np.n
     held = (
         np.zeros(len(found.source.vertices)) if held is None else found.source_values(held, "point")
     )
-    return wrapped(found, np.clip(held, 0, 1))
+    return wrapped(found, np.clip(held, 0, 1).astype(float))
 
 
 def reposed_target(found: Correspondence) -> np.ndarray:
@@ -81,6 +81,7 @@ def reordered_target(found: Correspondence) -> Mesh:
 def reshape_each(
     matches: Sequence[tuple[Correspondence, Sequence[np.ndarray]]],
     wrap: bool,
+    held: np.ndarray | None = None,
     progress: Progress | None = None,
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each match, the wrapped source or the re-posed target, and where the target stands.
@@ -90,7 +91,7 @@ def reshape_each(
     results = []
     for number, (found, usual) in enumerate(matches):
         stage(progress)(number / len(matches), "Wrapping" if wrap else "Posing")
-        points = wrapped_source(found) if wrap else reposed_target(found)
+        points = wrapped_source(found, held) if wrap else reposed_target(found)
         results.append((points, plainest(found, usual)))
     return results
 

@@ -1,7 +1,5 @@
 """Laying the source on the target's surface, with its own edge flow and no folds."""
 
-from dataclasses import replace
-
 import numpy as np
 import scipy.sparse
 
@@ -29,8 +27,10 @@ def wrapped(found: Correspondence, held: np.ndarray) -> np.ndarray:
     pairs = PointPairs(found)
     fine = pairs.hierarchy.surface.fine
     is_held = held[fine.vertices_near(fine.cells_of(pairs.level))][pairs.cells]
+    # A loose part that is all held must still come along.
+    pairs.weights *= (1 - is_held) ** 2 + 1e-4
     deformation, graph = pairs.fitted(MORPHING), DeformationGraph(pairs.hierarchy.detail_nodes)
-    anchors = replace(pairs.anchors(pairs.level), weights=pairs.weights * (1 - is_held) ** 2)
+    anchors = pairs.anchors(pairs.level)
     deformation = register(deformation, [Stage(graph, [anchors], FOLLOWING, (0.02, 0.01, 0.007))])
     motions = deformation.outer_motions(fine)[:count]
     vertices = moved(found.source.vertices, motions[rows])

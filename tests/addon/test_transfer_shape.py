@@ -129,3 +129,21 @@ def test_each_of_several_wrap_keys_stands_alone(source, sculpt, addon, add_objec
         offsets_of(source, "Other"), positions(other) - SOURCE.vertices, atol=1e-6
     )
     np.testing.assert_allclose(seen(source), pulled(SOURCE.vertices), atol=1e-6)
+
+
+def test_a_vertex_group_holds_its_region_out_of_the_wrap(addon, add_object, source):
+    def girths(name):
+        return np.hypot(*seen(bpy.data.objects[name])[:, :2].T) / np.hypot(*SOURCE.vertices.T[:2])
+
+    bulge = 0.5 * np.exp(-(((TARGET.vertices[:, 2:] - 1) / 0.2) ** 2))
+    target = add_object("Target", posed(TARGET, TARGET.vertices * (1 + bulge * [1, 1, 0])))
+    store_match(addon, source, target, partial(true_match, places=TARGET.vertices))
+    from_middle = np.abs(SOURCE.vertices[:, 2] - 1)
+    add_group(source, "waist", 1.0 * (from_middle < 0.45))
+    wrap = partial(bpy.ops.shapecore.transfer_shape, source="Source", target="Target", mode="WRAP")
+    wrap(hold="waist")
+    wrap()
+    assert girths("Source on Target")[from_middle < 0.01] == pytest.approx(1, abs=0.12)
+    assert girths("Source on Target.001")[from_middle < 0.01] == pytest.approx(1.5, abs=0.05)
+    with pytest.raises(RuntimeError, match="no vertices in a group 'hat'"):
+        wrap(hold="hat")

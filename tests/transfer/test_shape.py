@@ -105,3 +105,12 @@ def test_any_match_between_awkward_meshes_gives_finite_results(source, target):
             OffsetTransfer(found)(source.vertices),
         )
         assert all(np.abs(shape).max() < 1e3 for shape in shapes)
+
+
+def test_a_loose_part_that_is_held_still_comes_along():
+    beside = posed(tube(6, 4), 0.2 * tube(6, 4).vertices + [0.5, 0, 0.8])
+    source = Mesh.join([tube(), beside])
+    turned = source.vertices @ Rotation.from_rotvec([1, 0, 1]).as_matrix()
+    found = Correspondence.from_vertices(source, posed(source, turned), np.arange(len(turned)))
+    held = np.arange(len(turned)) >= len(tube().vertices)
+    np.testing.assert_allclose(wrapped_source(found, held), turned, atol=0.01)

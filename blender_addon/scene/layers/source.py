@@ -94,6 +94,18 @@ def read_source(context: Context, shape: Shape, options: Any, as_base: bool) -> 
     return source
 
 
+def read_group(context: Context, shape: Shape, name: str) -> np.ndarray:
+    """(shown vertices,) one group's weights. Raises TransferError if it has no vertex."""
+    columns = []
+    for part in shape.parts:
+        with _read_from(context, part, as_base=False) as member:
+            names, weights = _read_groups(part.object, member)
+        columns.append(weights @ np.array([one == name for one in names], float))
+    if not (group := np.concatenate(columns)).any():
+        raise TransferError(f"'{shape.name}' has no vertices in a group '{name}'.")
+    return group
+
+
 def _read_shape(context: Context, shape: Shape, options: Any, as_base: bool) -> Source:
     meshes = [part.base if as_base else part.mesh for part in shape.parts]
     firsts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
