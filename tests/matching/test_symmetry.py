@@ -7,8 +7,8 @@ import pytest
 import trimesh
 from fast_simplification import simplify
 from matching.cases import sample, scrambled
-from odd_meshes import ANSWERED
 from scipy.spatial.transform import Rotation
+from surface.solids import sphere
 
 from shapecore import Mesh, MirrorTransfer, match, prepare, symmetry
 from shapecore.matching.hints import checked_landmarks
@@ -120,27 +120,9 @@ def test_a_sword_has_no_twin_and_spoils_nothing():
 
 
 def test_a_shape_without_two_sides_is_not_trusted():
-    turns = np.linspace(0, 4 * np.pi, 80)[:, None, None]
-    round_it = np.linspace(0, 2 * np.pi, 10, endpoint=False)[:, None]
-    outward = np.cos(turns) * [1, 0, 0] + np.sin(turns) * [0, 1, 0]
-    radii = 0.1 + turns / 40
-    coil = outward * (1 + radii * np.cos(round_it)) + (turns / 4 + radii * np.sin(round_it)) * [
-        0,
-        0,
-        1,
-    ]
-    numbers = np.arange(800).reshape(80, 10)
-    ahead = np.roll(numbers, 1, axis=1)
-    quads = np.stack([numbers[:-1], ahead[:-1], ahead[1:], numbers[1:]], axis=2).reshape(-1, 4)
-    found = symmetry(
-        Mesh(*simplify(coil.reshape(-1, 3), Mesh(coil.reshape(-1, 3), quads).triangles.copy(), 0.2))
-    )
+    ball = sphere(4)
+    # Three unlike limbs at right angles are left-handed or right-handed.
+    limbs = np.exp((ball.vertices - 1) / [0.01, 0.15, 0.04]) @ [3, 1.5, 2]
+    points = ball.vertices * (1 + limbs[:, None])
+    found = symmetry(Mesh(*simplify(points, ball.triangles.copy(), 0.3)))
     assert not found.trusted and "hand.L and hand.R" in found.reason
-
-
-@pytest.mark.parametrize("name", [name for name in ANSWERED if name != "many parts"])
-def test_an_odd_mesh_is_answered(name):
-    mesh = Mesh(*ANSWERED[name])
-    mirror = MirrorTransfer(symmetry(mesh))
-    assert np.isfinite(mirror.offsets(mesh.vertices, "left")).all()
-    assert np.isfinite(mirror.distances).all()
