@@ -11,8 +11,8 @@ from functools import cache
 
 import numpy as np
 import scipy.sparse
-from scipy.linalg.lapack import dpbsv
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.linalg.lapack import spbsv
+from scipy.sparse.csgraph import breadth_first_order, reverse_cuthill_mckee
 from scipy.spatial.transform import Rotation
 
 from shapecore.linear import product
@@ -27,6 +27,10 @@ BENDING = 0.4
 BRIDGE_STIFFNESS = 0.1
 # No step changes a stretch by more than this, since the step is only linear.
 LONGEST_STRETCH_STEP = 0.35
+# Single precision solves twice as fast. This much more diagonal covers its rounding.
+ROUNDING = 1e-6
+# Nodes from which a breadth-first order is tried.
+ROOTS = 24
 
 # What a step can do to a node, as (4, 3) motions: 3 turns, 3 shifts, a size and 5 shears.
 _MODES = np.zeros((12, 4, 3))
@@ -67,8 +71,7 @@ class DeformationGraph:
         layout = np.tile([-1.0, 1.0], count), self.links.ravel(), 2 * np.arange(count + 1)
         self._signed_ends = scipy.sparse.csc_matrix(layout, (len(nodes), count)).tocsr()
         self.ends = abs(self._signed_ends)
-        # In this order the Hessian is a narrow band, which LAPACK factors quickly.
-        self._order = reverse_cuthill_mckee(nodes.graph, symmetric_mode=True)
+        self._order = _band_order(nodes)
         self._rank = np.argsort(self._order)
         self._layouts: dict[int, tuple[int, np.ndarray, np.ndarray]] = {}
 
@@ -152,11 +155,12 @@ class DeformationGraph:
         if modes not in self._layouts:
             self._layouts[modes] = self._band_layout(modes)
         width, node_slots, link_slots = self._layouts[modes]
-        band = np.zeros(pulls.size * width)
+        band = np.zeros(pulls.size * width, np.float32)
         band[node_slots], band[link_slots] = own[:, *np.tril_indices(modes)], -couplings
+        band[::width] *= 1 + ROUNDING
         arrays = band.reshape(-1, width).T, pulls[self._order].ravel()
-        _, amounts, failed = dpbsv(*arrays, lower=True, overwrite_ab=True)
-        return np.zeros_like(pulls) if failed else amounts.reshape(-1, modes)[self._rank]
+        _, amounts, failed = spbsv(*arrays, lower=True, overwrite_ab=True)
+        return 0 * pulls if failed else amounts.reshape(-1, modes)[self._rank].astype(float)
 
     def _band_layout(self, modes: int) -> tuple[int, np.ndarray, np.ndarray]:
         """The band's width, and where in it each node's and each link's block goes."""
@@ -169,6 +173,18 @@ class DeformationGraph:
         row, column = np.indices((modes, modes))
         diagonal = (modes * self._rank[:, None] + one for one in np.tril_indices(modes))
         return width, slots(*diagonal), slots(first + row, second + column)
+
+
+def _band_order(nodes: Level) -> np.ndarray:
+    """An order of the nodes in which the Hessian is a narrow band, which LAPACK factors quickly."""
+    orders = [reverse_cuthill_mckee(nodes.graph, symmetric_mode=True)] + [
+        breadth_first_order(nodes.graph, root, return_predecessors=False)
+        for root in range(0, len(nodes), -(-len(nodes) // ROOTS))
+    ]
+    return min(
+        (order for order in orders if len(order) == len(nodes)),
+        key=lambda order: np.abs(np.diff(np.argsort(order)[nodes.links])).max(initial=0),
+    )
 
 
 def spring_tensors(normals: np.ndarray) -> np.ndarray:
