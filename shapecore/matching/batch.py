@@ -23,6 +23,7 @@ class Request:
     mirrored: bool = False
     candidate: int = 0  # 0 is the best and 1 the runner-up; after the last comes the best again
     placement: Placement = "auto"
+    start: Correspondence | None = None
 
 
 def match_each(
@@ -44,6 +45,7 @@ def match_each(
                 request.landmarks or None,
                 model,
                 rig=rig,
+                start=request.start,
                 mirrored=request.mirrored,
                 placement=request.placement,
                 progress=report,

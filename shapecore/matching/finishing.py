@@ -8,7 +8,14 @@ from shapecore.matching.digits import digit_codes
 from shapecore.matching.fits import Touch, close_stage, closest_points
 from shapecore.matching.loose_parts import part_labels
 from shapecore.matching.score import Fit, scored
-from shapecore.registration import DeformationGraph, Elasticity, Stage, register
+from shapecore.registration import (
+    Anchors,
+    Deformation,
+    DeformationGraph,
+    Elasticity,
+    Stage,
+    register,
+)
 
 TOUCH = Touch(normal_length=0.008, guide=0.06, grip=0.01)
 # What counts as distance between a hidden point and an open one, and between two fingertips.
@@ -36,11 +43,15 @@ CURLED = 0.01
 CURLING = Elasticity(0.008, 0.1, 0.001, 0.1), (0.06, 0.02)
 
 
-def finished(fit: Fit) -> Fit:
-    """`fit`, continued down to fingers, lids, lips and loose parts."""
-    pair, deformation = fit.pair, fit.deformation
+def finished(fit: Fit, detail: Deformation | None = None, hold: float = 0.0) -> Fit:
+    """`fit`, continued down to fingers, lids, lips and loose parts.
+
+    `detail` is such a deformation from an earlier match, which then only has to settle. Each point
+    is drawn back to where that puts it by `hold`, as a share of the surface's pull.
+    """
+    pair, deformation = fit.pair, detail or fit.deformation
     is_unposed = fit.node_terms["turn"].sum() < UNPOSED_TURN
-    if is_unposed:
+    if is_unposed and not detail:
         stage = replace(close_stage(fit), elasticity=RESHAPING[0], reaches=RESHAPING[1])
         deformation = register(deformation, [stage])
 
@@ -59,6 +70,12 @@ def finished(fit: Fit) -> Fit:
     first, last = UNPOSED if is_unposed else POSED
     anchors = pair.anchors(moving, ANCHOR)
     stages = [Stage(graph, [closest, anchors], *first), Stage(graph, [closest], *last)]
+    if detail:
+        staying = Anchors(np.arange(len(moving)), moving.points, places, hold * moving.weights)
+        stages = [
+            replace(one, constraints=[*one.constraints, staying], reaches=one.reaches[-steps:])
+            for steps, one in enumerate(stages, 1)
+        ]
     if widest_gap > CURLED:
         curling = replace(CURLING[0], shears=bool(pair.unlikeness))
         stages.insert(0, Stage(graph, [closest, anchors], curling, CURLING[1]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from shapecore.errors import ShapeCoreError
 from shapecore.maps.correspondence import Correspondence
-from shapecore.matching import exact, fits, in_place, search
+from shapecore.matching import continuation, exact, fits, in_place, search
 from shapecore.matching.alternatives import Alternatives
 from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
 from shapecore.matching.problem import Problem
@@ -90,9 +90,11 @@ def fitted_match(
         if (found := way(problem)) and _meets(found, problem):
             return found
     side_by_side(lambda ready: ready.hierarchy, {problem.source, problem.target})
-    if start and (found := problem.continued(start)):
-        return found
+    resumed = continuation.continued(problem, start) if start else None
+    if resumed and resumed.found:
+        return resumed.found
     finalists = search.search(problem.pair, stage(progress, 0, 0.75))
+    finalists = continuation.preferring(resumed.fit, finalists) if resumed else finalists
     finalists = with_twins_swapped(problem, finalists)
     progress(0.75, "Placing the vertices")
     best = finalists[0]

@@ -43,7 +43,7 @@ def partial_pairs(pair: Pair) -> list[tuple[Pair, list[Deformation]]]:
     results = []
     for one, way in ranked:
         seeds = way.moving.working.cells[[one.seeds[0]]], way.fixed.working.cells[[one.seeds[1]]]
-        part = _cropped(way, one.size, *seeds)
+        part = cropped(way, one.size, *seeds)
         into = composed(inverted(part.moving.region.frame), way.moving.region.frame)
         out = composed(inverted(way.fixed.region.frame), part.fixed.region.frame)
         results.append(
@@ -60,7 +60,7 @@ def partial_pairs(pair: Pair) -> list[tuple[Pair, list[Deformation]]]:
         way, none = ways[int(here < there)], np.empty(0, np.intp)
         known = [one.size for one, other in ranked if other is way]
         sizes = (size for size in USUAL_SIZES if all(abs(size - one) > 0.05 for one in known))
-        results += [(_cropped(way, size, none, none), []) for size in sizes]
+        results += [(cropped(way, size, none, none), []) for size in sizes]
     return results
 
 
@@ -107,11 +107,11 @@ def _by_landmarks(pair: Pair) -> list[Pair]:
     if min(mine, theirs) == 0:
         return []
     if mine > theirs:
-        return [_cropped(pair, theirs / mine, here, there)]
-    return [_cropped(pair.swapped(), mine / theirs, there, here)]
+        return [cropped(pair, theirs / mine, here, there)]
+    return [cropped(pair.swapped(), mine / theirs, there, here)]
 
 
-def _cropped(pair: Pair, size: float, here: np.ndarray, there: np.ndarray) -> Pair:
+def cropped(pair: Pair, size: float, here: np.ndarray, there: np.ndarray) -> Pair:
     """The moving shape as a part of this size, and the region of the fixed one that it can reach.
 
     `here` and `there` are working points that correspond.

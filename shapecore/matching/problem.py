@@ -4,27 +4,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from shapecore.errors import TransferError
-from shapecore.linear import nearest_rows
 from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.face_points import on_fine_surface
-from shapecore.matching import finishing, fits, guesses, placing, verdict
-from shapecore.matching.gromov_wasserstein import PointMaps
+from shapecore.matching import finishing, placing, verdict
 from shapecore.matching.hints import Describer, Pins, require_agreement
 from shapecore.matching.pair import Pair
 from shapecore.matching.score import Fit
 from shapecore.matching.shape import Shape, Skeleton
 from shapecore.spectral.prepared import PreparedMesh
-from shapecore.surface.motions import composed, inverted, moved
 from shapecore.surface.points import SurfacePoints
 
 # Fused limbs shorten paths, and cannot be pulled apart. So the target is the one to move if its
 # paths are longer by this factor.
 FREER = 1.04
-# A fit from an earlier match that tears more than this was pulled away from it.
-CONTINUED_TEAR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,35 +80,16 @@ class Problem:
         )
         return source, target
 
-    def continued(self, start: Correspondence) -> Correspondence | None:
-        """The match that `start` leads to, or None if that is doubtful or misses a landmark."""
-        if start.source.topology_fingerprint != self.source.mesh.topology_fingerprint:
-            raise TransferError("The match to start from is of another source. Leave it out.")
-        (source, target), welded = self.shapes, self.source.welded
-        places = moved(
-            target.medium.points, inverted(composed(self.target.welded.frame, target.region.frame))
-        )
-        vertices = KDTree(start.target.vertices, balanced_tree=False).query(places)[1]
-        rows = np.c_[moved(welded.points, source.region.frame), 0.02 * welded.normals]
-        partners = start.transfer(rows[welded.point_of_vertex])[vertices]
-        own = np.c_[source.medium.points, 0.02 * source.medium.normals]
-        maps = PointMaps(nearest_rows(own, partners), nearest_rows(partners, own))
-        if self.pair.moving is target:
-            maps = PointMaps(maps.backward, maps.forward)
-        fit = guesses.from_maps(self.pair, maps, steps=2)
-        fit = fits.stretched(fit, fits.unlikeness(fit), steps=2)
-        fit = fits.settled(fit, fit.deformation)
-        if fit.mean("tear") > CONTINUED_TEAR or max(fit.missing) > 0.05:
-            return None
-        found = self.correspondence(fit, [fit])
-        return found if found.trusted else None
-
     def correspondence(
-        self, fit: Fit, finalists: list[Fit], unguided: Fit | None = None
+        self,
+        fit: Fit,
+        finalists: list[Fit],
+        unguided: Fit | None = None,
+        finished: Fit | None = None,
     ) -> Correspondence:
         """The dense match that one of the `finalists` gives, with its verdict."""
         source, target = (shape.surface for shape in self.shapes)
-        finished = finishing.finished(fit)
+        finished = finished or finishing.finished(fit)
         points = placing.placed(finished, source, self._pinned)
         points = source.fine.on_mesh(self.source.mesh, points)
         points = points[target.fine.welded.point_of_vertex]

@@ -25,11 +25,12 @@ def distinct(found: list[Fit], most: int, limit: float = np.inf) -> list[Fit]:
     """The best fit of each pose, the best first: at most so many, with scores up to `limit`."""
     chosen: list[Fit] = []
     for fit in sorted(found, key=lambda fit: fit.score):
-        if len(chosen) < most and fit.score <= limit and all(_differ(one, fit) for one in chosen):
+        if len(chosen) < most and fit.score <= limit and all(differ(one, fit) for one in chosen):
             chosen.append(fit)
     return chosen
 
 
-def _differ(fit: Fit, other: Fit) -> bool:
+def differ(fit: Fit, other: Fit) -> bool:
+    """Whether they are two poses."""
     shape = fit.pair.fixed if fit.missing[0] > fit.missing[1] + 0.1 else fit.pair.moving
     return bool(np.average(disagreement(fit, other, shape), weights=shape.medium.weights) > RIVALS)

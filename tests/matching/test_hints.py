@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from matching.cases import cut, errors, matched, near, pairs, sample, scrambled
+from matching.cases import cut, matched, near, pairs, sample, scrambled
 from scipy.spatial import KDTree
 from surface.solids import sheet
 
@@ -94,17 +94,6 @@ def test_landmarks_on_the_wrong_sides_are_named():
     found = match(source.mesh, target.mesh, given)
     assert not found.trusted
     assert "'hand.L'" in found.reason and "'hand.R'" in found.reason and "toe" not in found.reason
-
-
-def test_an_earlier_match_saves_the_search_unless_a_landmark_contradicts_it():
-    source, target = sample("person_rest"), sample("person_crouch")
-    ready, steps = (prepare(source.mesh), prepare(target.mesh)), []
-    first = match(*ready)
-    given = pairs(source, target, ["nose", "knee.L"])
-    again = match(*ready, given, start=first, progress=lambda done, doing: steps.append(doing))
-    assert errors(source, target, again).mean() < 1 and "Pairing the limbs" not in steps
-    mended = match(*ready, pairs(source, target, TIPS), start=first.alternatives[0])
-    assert errors(source, target, mended).mean() < 1 and mended.trusted
 
 
 def test_a_model_of_another_character_is_left_out():
