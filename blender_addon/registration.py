@@ -26,7 +26,9 @@ from .operators import (
     link_copies,
     look_alikes,
     match,
+    messages,
     mirroring,
+    pointing,
     refit,
     retrieval_training,
     rig,
@@ -49,7 +51,7 @@ from .ui import (
     train,
 )
 from .ui import find_similar as find_similar_panels
-from .ui import match as match_panels
+from .ui import jobs as job_panels
 from .ui import transfer as transfer_panels
 
 CLASSES = (
@@ -57,6 +59,7 @@ CLASSES = (
     storage.ShapeCoreRecord,
     choice.ShapeCorePicks,
     transfer_options.ShapeCoreTransferSettings,
+    landmark_picking.ShapeCoreClicking,
     landmarks.ShapeCoreLandmarkCorner,
     landmarks.ShapeCoreLandmark,
     search_settings.ShapeCoreSearchSettings,
@@ -96,6 +99,7 @@ CLASSES = (
     mirroring.SHAPECORE_OT_split_shape_key,
     mirroring.SHAPECORE_OT_mirror_colors,
     mirroring.SHAPECORE_OT_select_mirror,
+    pointing.SHAPECORE_OT_show_partner,
     refit.SHAPECORE_OT_refit,
     retrieval_training.SHAPECORE_OT_train_retrieval,
     retrieval_training.SHAPECORE_OT_export_retrieval,
@@ -114,10 +118,11 @@ CLASSES = (
     landmarks.SHAPECORE_UL_landmarks,
     landmarks.SHAPECORE_MT_landmarks,
     landmarks.SHAPECORE_PT_landmarks,
-    match_panels.SHAPECORE_PT_match,
+    job_panels.SHAPECORE_PT_match,
     menus.SHAPECORE_MT_object,
     symmetry.SHAPECORE_PT_symmetry,
     train.SHAPECORE_PT_train,
+    transfer_panels.SHAPECORE_PT_options,
     # Panels inside those
     descriptors.SHAPECORE_PT_train_character,
     descriptors.SHAPECORE_PT_descriptors,
@@ -139,6 +144,9 @@ MODULES = (
     running,
     command_line,
     base,
+    messages,
+    pointing,
+    landmark_picking,
     clear_paint,
     describing,
     descriptor_paint,

@@ -18,6 +18,7 @@ from shapecore.landmarks import (
     mirror_landmarks,
     suggest_landmarks,
 )
+from shapecore.landmarks.mirror import TwinFinder, twin_finders
 from shapecore.landmarks.poses import named_pairs, require_on_mesh
 from shapecore.linear import determinants
 from shapecore.maps.face_points import (
@@ -30,6 +31,7 @@ from shapecore.maps.face_points import (
 from shapecore.matching.batch import Request, match_each
 from shapecore.matching.in_place import is_in_place
 from shapecore.matching.side_names import side_of, twin_name
+from shapecore.matching.sketch import sketch_match
 from shapecore.matching.worn import worn_among
 from shapecore.retrieval.cache import DescriptionCache, Task, describe_all
 from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
@@ -52,7 +54,7 @@ from shapecore.surface.motions import from_matrices, inverted, moved, to_matrice
 from shapecore.surface.seams import seam_edges
 from shapecore.transfer.beneath import fills_holes, lies_on, matched_beneath
 from shapecore.transfer.binding import is_in_present_pose, lies_on_source
-from shapecore.transfer.colors import correspondence_colors, doubt_colors
+from shapecore.transfer.colors import correspondence_colors, doubt_colors, doubt_levels
 from shapecore.transfer.layers import (
     Attribute,
     CustomNormals,

@@ -24,7 +24,7 @@ class BackgroundCall:
     """Starts `work(progress=...)`. `kept` is among its arguments, and comes back as it was left."""
 
     def __init__(self, work: Callable[..., Any], kept: Any = (), folder: str | None = None) -> None:
-        self.kept, self.done, self.doing = kept, 0.0, "Starting"
+        self.kept, self.done, self.doing = kept, 0.0, "Getting ready"
         self._folder = Path(tempfile.mkdtemp(prefix="shapecore-", dir=folder))
         with (self._folder / WORK).open("wb") as file:
             pickle.dump((work, kept), file, pickle.HIGHEST_PROTOCOL)

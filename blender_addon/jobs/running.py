@@ -18,15 +18,18 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.05
 
 child: BackgroundCall | None = None
+gives_way = False  # it only keeps colours up to date, so nobody waits for it
 _timer: Any = None  # wakes the waiting operator
 
 
-def start(job: Job) -> BackgroundCall:
+def start(job: Job, may_give_way: bool = False) -> BackgroundCall:
     from shapecore.addon_api import BackgroundCall
 
-    global child, _timer
+    global child, gives_way, _timer
+    make_way()
     if child is not None:
         raise ShapeCoreError("ShapeCore is still busy. Wait for it, or press Esc to cancel.")
+    gives_way = may_give_way
     child = BackgroundCall(job.work, job.keep, bpy.app.tempdir)
     _timer = bpy.context.window_manager.event_timer_add(POLL_SECONDS, window=bpy.context.window)
     return child
@@ -48,6 +51,11 @@ def stop(*_handler_arguments: Any) -> None:
         bpy.context.window_manager.event_timer_remove(_timer)
         child.close()
         child = None
+
+
+def make_way() -> None:
+    if gives_way:
+        stop()
 
 
 def _leave_file(*_handler_arguments: Any) -> None:

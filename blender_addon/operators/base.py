@@ -15,8 +15,15 @@ from shapecore import ShapeCoreError
 
 from ..jobs import prepared, running
 from ..jobs.job import Job, Steps
-from ..scene.choice import Holder, chosen_pair, in_sidebar, require_pair, shown_pair
+from ..scene.choice import (
+    Holder,
+    chosen_pair,
+    in_sidebar,
+    require_pair,
+    shown_pair,
+)
 from ..scene.evaluation import object_mode
+from . import messages
 
 Report = dict[str, Any]
 """What an operator tells scripts: plain values, as JSON holds them."""
@@ -38,6 +45,7 @@ class ShapeCoreOperator(bpy.types.Operator):
 
     bl_options = {"UNDO"}
     needs_object_mode = True
+    gives_way = False  # its jobs stop as soon as another operator begins
 
     def run(self, context: Context) -> Report | Steps[Report]:
         """Does the task. For long work it is a generator: `result = yield Job(...)`."""
@@ -55,6 +63,27 @@ class ShapeCoreOperator(bpy.types.Operator):
             cls.poll_message_set(reason)
         return not reason
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether an artist ran it who has the sidebar in view, and so needs no pop-up."""
+        return self._may_wait and messages.are_in_view(bpy.context)
+
+    def say(self, text: str, is_warning: bool = False) -> None:
+        """Tells what changed: in the sidebar, or else as Blender's operators do."""
+        messages.last.append(messages.Message(text, is_warning))
+        if not self.is_watched:
+            self.report({"WARNING" if is_warning else "INFO"}, text)
+
+    def warn(self, text: str) -> None:
+        self.say(text, is_warning=True)
+
+    def refuse(self, problem: ShapeCoreError) -> None:
+        if isinstance(problem, ShownError) and self.is_watched:
+            self.warn(str(problem))
+        else:
+            # Blender's pop-up does not wrap, and scripts want one line.
+            self.report({"ERROR"}, textwrap.fill(str(problem)) if self._may_wait else str(problem))
+
     def execute(self, context: Context) -> set[str]:
         # After a file browser or a dialog, Blender comes here and not back to `invoke`.
         return self.start(context) if self.options.is_invoke else self._begin(context, False)
@@ -71,11 +100,11 @@ class ShapeCoreOperator(bpy.types.Operator):
         child = running.child
         if is_escape or child is None or child is not self._child:
             self.cancel(context)
-            self.report({"INFO"}, f"{self.bl_label} cancelled")
+            self.say(f"{self.bl_label} cancelled")
             return {"CANCELLED"} if is_escape else {"CANCELLED", "PASS_THROUGH"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        _redraw(context)
+        redraw(context)
         if not child.has_ended() or _is_mesh_tool_running(context):
             return {"PASS_THROUGH"}
         return self._advance(context, self._job)
@@ -83,11 +112,13 @@ class ShapeCoreOperator(bpy.types.Operator):
     def cancel(self, context: Context) -> None:
         if running.child is getattr(self, "_child", None):
             running.stop()
-        _redraw(context)
+        redraw(context)
 
     def _begin(self, context: Context, may_wait: bool) -> set[str]:
         global _last_report
         _last_report = {}
+        messages.forget()
+        running.make_way()
         self._may_wait = may_wait
         self._steps = self._all_steps(context)
         status = self._advance(context, None)
@@ -107,14 +138,13 @@ class ShapeCoreOperator(bpy.types.Operator):
                 job = self._steps.send(_checked_result(ended) if ended else None)
                 while job.is_brief or not self._may_wait:
                     job = self._steps.send(_result_here(job))
-            self._job, self._child = job, running.start(job)
+            self._job, self._child = job, running.start(job, self.gives_way)
         except StopIteration:
-            _redraw(context, ("UI", "WINDOW"))
+            redraw(context, ("UI", "WINDOW"))
             return {"FINISHED"}
         except ShapeCoreError as problem:
-            # Blender's pop-up does not wrap, and scripts want one line.
-            self.report({"ERROR"}, textwrap.fill(str(problem)) if self._may_wait else str(problem))
-            _redraw(context)
+            self.refuse(problem)
+            redraw(context, ("UI", "WINDOW"))
             return {"FINISHED"} if isinstance(problem, ShownError) else {"CANCELLED"}
         return {"RUNNING_MODAL"}
 
@@ -184,7 +214,7 @@ def _is_mesh_tool_running(context: Context) -> bool:
     return any(tool.bl_idname.startswith(MESH_TOOLS) for tool in tools)
 
 
-def _redraw(context: Context, kinds: tuple[str, ...] = ("UI",)) -> None:
+def redraw(context: Context, kinds: tuple[str, ...] = ("UI",)) -> None:
     """Redraws the status bar and the sidebars, but not the scene unless asked: it may be heavy."""
     if bpy.app.background or context.workspace is None:
         return

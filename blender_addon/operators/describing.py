@@ -65,7 +65,7 @@ def skipped_report(operator: bpy.types.Operator, skipped: Mapping[str, str]) -> 
     if skipped:
         name, fault = next(iter(skipped.items()))
         others = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
-        operator.report({"WARNING"}, f"Left out '{name}'{others}. {fault}")
+        operator.warn(f"Left out '{name}'{others}. {fault}")
     return dict(skipped)
 
 

@@ -14,6 +14,7 @@ from ..scene.paint import paint
 from ..scene.selection import selected_holders
 from .base import Report
 from .landmark_editing import ObjectOperator
+from .messages import plural
 
 LAYER = "Descriptor"
 # One or two meshes with fewer vertices are painted sooner than a process starts.
@@ -69,4 +70,5 @@ class SHAPECORE_OT_paint_descriptor(ObjectOperator):
         colors = yield Job(work, shapes=shapes, keep=meshes, is_brief=is_brief and len(shapes) < 3)
         for shape, own in zip(shapes, colors, strict=True):
             paint(context, shape, LAYER, own)
+        self.say(f"Painted {plural(len(shapes), 'shape')}")
         return {"objects": [shape.name for shape in shapes]}

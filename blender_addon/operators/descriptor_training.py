@@ -17,6 +17,7 @@ from ..scene.selection import selected_holders
 from ..scene.storage import forget
 from .base import Report, ShapeCoreOperator
 from .file_choice import ExportOperator, FileOperator
+from .messages import plural
 
 PROPERTIES = {
     (bpy.types.Scene, "shapecore_use_model"): BoolProperty(
@@ -79,7 +80,8 @@ class SHAPECORE_OT_train_descriptors(ShapeCoreOperator):
         work = partial(train_descriptors, meshes, landmarks, names=list(poses))
         model = yield Job(work, shapes=shapes, keep=meshes[: len(shapes)])
         if model.report.warning:
-            self.report({"WARNING"}, model.report.warning)
+            self.warn(model.report.warning)
+        self.say(f"Learned the character from {plural(len(meshes), 'pose')}")
         return keep_model(context, model)
 
     def _holders(self, context: Context) -> list[Holder]:
@@ -98,6 +100,7 @@ class SHAPECORE_OT_export_descriptors(ExportOperator):
 
     def run(self, context: Context) -> Report:
         stored_model(context).save(self.path())
+        self.say(f"Saved '{self.path().name}'")
         return {"written": str(self.path())}
 
 
@@ -109,7 +112,9 @@ class SHAPECORE_OT_import_descriptors(FileOperator):
     def run(self, context: Context) -> Report:
         from shapecore import DescriptorModel
 
-        return keep_model(context, DescriptorModel.load(self.path()))
+        report = keep_model(context, DescriptorModel.load(self.path()))
+        self.say(f"The scene now uses '{self.path().name}'")
+        return report
 
 
 class SHAPECORE_OT_remove_descriptors(ShapeCoreOperator):
@@ -119,4 +124,5 @@ class SHAPECORE_OT_remove_descriptors(ShapeCoreOperator):
 
     def run(self, context: Context) -> Report:
         forget(context.scene, RECORD)
+        self.say("Removed the character model")
         return {}

@@ -20,6 +20,7 @@ from ..scene.thumbnails import keep_thumbnails
 from .base import Report, ShapeCoreOperator
 from .describing import collection_named, described, skipped_report
 from .index_folder import assets_index
+from .messages import plural
 
 if TYPE_CHECKING:
     import numpy as np
@@ -98,7 +99,7 @@ class SHAPECORE_OT_find_similar(ShapeCoreOperator):
         if self.index:
             hits, is_current = yield self._saved_search(description, model)
             if not is_current:
-                self.report({"INFO"}, "Index the folder again, for thumbnails and better hits")
+                self.say("Index the folder again, for thumbnails and better hits")
         else:
             present = objects_by_id(context)
             ranked = index.nearest(description, len(index), model)
@@ -160,7 +161,9 @@ class SHAPECORE_OT_select_hits(HitsOperator):
 
     def run(self, context: Context) -> Report:
         self.search(context)
-        return {"selected": select_hits(context, self.count)}
+        selected = select_hits(context, self.count)
+        self.say(f"Selected {plural(len(selected), 'object')}")
+        return {"selected": selected}
 
 
 class SHAPECORE_OT_color_hits(HitsOperator):

@@ -75,6 +75,6 @@ def _indexed(
 
     work = partial(index_folder, folders, path, only=only, blender=bpy.app.binary_path)
     index, count = yield Job(work)
-    operator.report({"INFO"}, f"Indexed {len(index):,} shapes")
+    operator.say(f"Indexed {len(index):,} shapes")
     report = {"index": str(path), "shapes": len(index), "described": count}
     return report | {"skipped": skipped_report(operator, index.skipped)}

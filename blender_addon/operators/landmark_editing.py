@@ -18,9 +18,10 @@ from ..scene.landmark_names import (
     rename_landmark,
     unused_name,
 )
-from ..scene.landmark_tags import Spot, read_spots, write_spots
-from ..scene.landmarks import place_landmarks, require_editable
+from ..scene.landmark_tags import Spot, write_spots
+from ..scene.landmarks import place_landmarks, remove_landmarks, require_editable
 from .base import Report, ShapeCoreOperator
+from .messages import plural
 
 if TYPE_CHECKING:
     from ..scene.shapes import Shape
@@ -141,6 +142,7 @@ class SHAPECORE_OT_add_landmark(ObjectOperator):
             for member, vertex in vertices.items():
                 write_spots(member.data, {name: Spot(vertex)})
         highlight(members, name)
+        self.say(f"Placed '{name}'")
         return {"name": name}
 
     def _base_vertices(self, chosen: Object, edited: list[Object]) -> dict[Object, int]:
@@ -177,6 +179,7 @@ class SHAPECORE_OT_rename_landmark(LandmarkOperator):
         require_editable(members)
         others = marked_objects(context) if self.everywhere else []
         rename_landmark(context, members + others, name, self.new_name)
+        self.say(f"Renamed '{name}' to '{self.new_name}'")
         return {"name": self.new_name}
 
 
@@ -186,7 +189,10 @@ class SHAPECORE_OT_remove_landmark(LandmarkOperator):
     bl_description = "Remove the landmark from this object"
 
     def run(self, context: Context) -> Report:
-        return _remove(mesh_objects(self.holder(context)), {self.landmark(context)})
+        name = self.landmark(context)
+        remove_landmarks(mesh_objects(self.holder(context)), {name})
+        self.say(f"Removed '{name}'")
+        return {"removed": [name]}
 
 
 class SHAPECORE_OT_clear_landmarks(ObjectOperator):
@@ -196,16 +202,9 @@ class SHAPECORE_OT_clear_landmarks(ObjectOperator):
 
     def run(self, context: Context) -> Report:
         members = mesh_objects(self.holder(context))
-        return _remove(members, names_on(context, members))
-
-
-def _remove(members: list[Object], names: set[str]) -> Report:
-    members = [member for member in members if names & read_spots(member.data).keys()]
-    require_editable(members)
-    for member in members:
-        write_spots(member.data, dict.fromkeys(names & read_spots(member.data).keys()))
-        highlight([member], next(reversed(read_spots(member.data)), ""))
-    return {"removed": sorted(names)}
+        remove_landmarks(members, names := names_on(context, members))
+        self.say(f"Removed {plural(len(names), 'landmark')}")
+        return {"removed": sorted(names)}
 
 
 def _next_name(context: Context, members: list[Object]) -> str:

@@ -1,31 +1,50 @@
-"""Placing landmarks by clicking the surface."""
-
-from typing import Any
+"""Click Pairs: placing, dragging and removing landmarks with the mouse."""
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, PointerProperty
 from bpy.types import Context, Event, Object, Region
-from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
-from ..scene.choice import Holder, shown_pair
-from ..scene.landmark_names import names_on, unused_name
+from shapecore import ShapeCoreError
+
+from ..scene import pointing
+from ..scene.choice import Holder, remember_pair, shown_pair
+from ..scene.glance import meshes_in
+from ..scene.landmark_dots import dots_of, is_facing
+from ..scene.landmark_names import highlight, names_on
+from ..scene.landmarks import remove_landmarks
+from . import messages
+from .base import redraw
+from .landmark_following import FollowingOperator
+
+# In pixels at a UI scale of 1: how near a press takes hold of a dot, and how far a drag goes.
+GRAB_RADIUS, LEAST_DRAG = 9, 3
+KEYS = "Drag a dot to move it.   X: remove it.   Esc: finish"
 
 
-class SHAPECORE_OT_pick_landmarks(bpy.types.Operator):
-    """Each click runs Add Landmark, and so is an undo step of its own."""
-
-    bl_idname = "shapecore.pick_landmarks"
-    bl_label = "Click Landmarks"
-    bl_description = (
-        "Click a place on one object, then the same place on the other, for as many pairs as "
-        "you like. Right-click or press Esc to finish"
+class ShapeCoreClicking(bpy.types.PropertyGroup):
+    mirror: BoolProperty(
+        name="Mirror Twins",
+        description="With each click, also place the landmark's twin on the other side",
+        default=True,
+    )
+    snap: BoolProperty(
+        name="Snap to Vertices", description="Put a landmark on the vertex nearest to the click"
     )
 
-    name: StringProperty(
-        name="Name",
-        description="Put just this landmark where you click next, on any object",
-        options={"SKIP_SAVE", "HIDDEN"},
+
+PROPERTIES = {(bpy.types.Scene, "shapecore_clicking"): PointerProperty(type=ShapeCoreClicking)}
+
+
+class SHAPECORE_OT_pick_landmarks(FollowingOperator):
+    """Each click is an undo step of its own. After Esc it stays until the match has caught up."""
+
+    bl_idname = "shapecore.pick_landmarks"
+    bl_label = "Click Pairs"
+    bl_description = (
+        "Correct the match: click a place on one shape, then the same place on the other. "
+        "The colors follow. Right-click or press Esc to finish"
     )
 
     @classmethod
@@ -33,70 +52,172 @@ class SHAPECORE_OT_pick_landmarks(bpy.types.Operator):
         cls.poll_message_set("It needs a 3D view. Scripts use Add Landmark")
         return context.area is not None and context.area.type == "VIEW_3D"
 
-    @classmethod
-    def description(cls, context: Context, properties: Any) -> str:
-        if properties.name:
-            return "Click where this landmark should be, on this object or on another"
-        return cls.bl_description
+    def execute(self, context: Context) -> set[str]:
+        return self.start(context)
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
+    def start(self, context: Context) -> set[str]:
         if context.mode.startswith("EDIT") or context.mode == "SCULPT":
             bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode="OBJECT")
-        self._current = self.name
-        self._hint(context, f"Click where '{self.name}' belongs" if self.name else "Click a place")
+        source, targets = shown_pair(context)
+        self._is_clicking, self._has_undone, self._hinted = True, False, ""
+        self._held: tuple[Holder, str, Vector | None] | None = None  # and where its dot was pressed
+        context.scene.shapecore_show_landmarks = True
+        if source and targets:
+            remember_pair(context, source, targets[0])
+        self.begin_following(context, [source, *targets] if source and targets else [])
+        self._hint(context)
         context.window.cursor_modal_set("CROSSHAIR")
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> set[str]:
-        is_press = event.value == "PRESS"
-        if is_press and event.type in ("ESC", "RIGHTMOUSE", "RET", "NUMPAD_ENTER"):
+        if not self._is_clicking:
+            return self._wait(context, event)
+        if context.area is None or context.mode.startswith("EDIT"):
+            return self._finish(context, passing=True)
+        try:
+            return self._respond(context, event)
+        except ShapeCoreError as problem:
+            self._let_go()
+            self.refuse(problem)
             return self._finish(context)
-        is_click = is_press and event.type == "LEFTMOUSE" and not event.alt
-        region = _view_under(context, event) if is_click else None
-        if context.area is None or context.mode.startswith("EDIT") or (is_click and not region):
-            return self._finish(context) | {"PASS_THROUGH"}
-        if region is None:
-            return {"PASS_THROUGH"}
-        hit = _vertex_under(context, region, (event.mouse_x - region.x, event.mouse_y - region.y))
-        if hit and self._place(context, *hit) and self.name:
-            return self._finish(context)
-        return {"RUNNING_MODAL"}
 
     def cancel(self, context: Context) -> None:
+        self._leave_view(context)
+        super().cancel(context)
+
+    def _respond(self, context: Context, event: Event) -> set[str]:
+        if self._has_undone:
+            self._has_undone = False
+            self.follow(context, is_lost=True)
+            self._hint(context)
+        is_press, region = event.value == "PRESS", _view_under(context, event)
+        if event.type == "TIMER":
+            if self.is_working:
+                super().modal(context, event)
+                self._hint(context)
+            return {"PASS_THROUGH"}
+        if is_press and event.type in ("ESC", "RIGHTMOUSE", "RET", "NUMPAD_ENTER"):
+            return self._finish(context)
+        if self._held:
+            self._drag(context, event, region)
+            return {"RUNNING_MODAL"}
+        if is_press and event.type == "LEFTMOUSE" and not event.alt:
+            if region is None:
+                return self._finish(context, passing=True)
+            self._take_hold(context, region, pixel := _pixel(region, event))
+            # A click beside all meshes may be meant for the navigation buttons.
+            is_ours = self._held or pointing.hit_at(context, region, pixel, context.visible_objects)
+            return {"RUNNING_MODAL" if is_ours else "PASS_THROUGH"}
+        if is_press and event.type in ("X", "DEL") and region:
+            if dot := self._dot_at(context, region, _pixel(region, event)):
+                holders = self.holders() or [dot[0]]
+                remove_landmarks([one for own in holders for one in meshes_in(own)], {dot[1]})
+                self._changed(context, "Remove Landmark")
+            return {"RUNNING_MODAL"}  # Blender's own X would delete the objects
+        self._has_undone = is_press and event.type == "Z" and (event.ctrl or event.oskey)
+        return {"PASS_THROUGH"}
+
+    def _take_hold(self, context: Context, region: Region, pixel: Vector) -> None:
+        if dot := self._dot_at(context, region, pixel):
+            self._held = *dot, pixel
+        elif hit := pointing.hit_at(context, region, pixel, owners := self._owners(context)):
+            holder = owners[hit.member]
+            name = self._clicks.next_name(context, holder)
+            self._held = holder, name, None
+            pointing.dragged[hit.member.name, name] = hit.place
+        region.tag_redraw()
+
+    def _drag(self, context: Context, event: Event, region: Region | None) -> None:
+        assert self._held
+        holder, name, start = self._held
+        if event.type == "MOUSEMOVE" and region:
+            pixel, scale = _pixel(region, event), context.preferences.system.ui_scale
+            has_moved = pointing.dragged or not start or (pixel - start).length > LEAST_DRAG * scale
+            if has_moved and (hit := pointing.hit_at(context, region, pixel, meshes_in(holder))):
+                pointing.dragged.clear()
+                pointing.dragged[hit.member.name, name] = hit.place
+                region.tag_redraw()
+        elif event.type == "LEFTMOUSE" and event.value == "RELEASE":
+            place = next(iter(pointing.dragged.values()), None)
+            self._let_go()
+            if place is not None:
+                self._clicks.place(context, holder, name, place)
+                self._changed(context, "Place Landmark")
+            else:  # a click on a dot chooses it, so that the next click gives it a partner
+                self._clicks.current = name
+                highlight(self._owners(context), name)
+                self._hint(context)
+
+    def _let_go(self) -> None:
+        self._held = None
+        pointing.dragged.clear()
+
+    def _changed(self, context: Context, undo_name: str) -> None:
+        self.follow(context)
+        bpy.ops.ed.undo_push(message=undo_name)
+        self._hint(context)
+        redraw(context, ("UI", "WINDOW"))
+
+    def _owners(self, context: Context) -> dict[Object, Holder]:
+        """What may be clicked, with the shape that it is part of. Without a pair, any mesh."""
+        holders = self.holders() or [one for one in context.visible_objects if one.type == "MESH"]
+        return {member: holder for holder in holders for member in meshes_in(holder)}
+
+    def _dot_at(self, context: Context, region: Region, pixel: Vector) -> tuple[Holder, str] | None:
+        near = []
+        for member, holder in self._owners(context).items():
+            for name, dot in dots_of(context, member).items():
+                at = location_3d_to_region_2d(
+                    region, region.data, member.matrix_world @ dot.position
+                )
+                if at and member.visible_get() and is_facing(member, dot, region, at):
+                    near.append(((at - pixel).length, holder, name))
+        gap, holder, name = min(near, key=lambda one: one[0], default=(float("inf"), None, ""))
+        return (holder, name) if gap < GRAB_RADIUS * context.preferences.system.ui_scale else None
+
+    def _hint(self, context: Context) -> None:
+        name, holders = self._clicks.current, self.holders()
+        lacking = [one for one in holders if name not in names_on(context, meshes_in(one))]
+        if 0 < len(lacking) < len(holders):
+            text = f"Click the same place on '{lacking[0].name}'"
+        else:
+            text = "Click a place on one shape, then on the other"
+        if lopsided := [one for one, finder in self._clicks.finders.items() if not finder.trusted]:
+            text += f" (no twins on '{lopsided[0]}': its sides differ)"
+        if text != self._hinted:
+            self._hinted = text
+            context.area.header_text_set(f"{text}.   {KEYS}")
+
+    def _finish(self, context: Context, passing: bool = False) -> set[str]:
+        """With `passing`, Blender goes on to handle the event."""
+        self._leave_view(context)
+        count = max(map(len, (self._followed or {}).values()), default=0)
+        if count and not messages.last:
+            self.say(f"The match follows {messages.plural(count, 'pair')} of landmarks")
+        redraw(context, ("UI", "WINDOW"))
+        self._is_clicking = False
+        if self.is_working:
+            return {"PASS_THROUGH" if passing else "RUNNING_MODAL"}
+        return {"FINISHED", "PASS_THROUGH"} if passing else {"FINISHED"}
+
+    def _wait(self, context: Context, event: Event) -> set[str]:
+        if not self.is_working:
+            return {"FINISHED", "PASS_THROUGH"}
+        status = super().modal(context, event)
+        if "FINISHED" in status:
+            bpy.ops.ed.undo_push(message="Match")
+        return status
+
+    def _leave_view(self, context: Context) -> None:
+        self._let_go()
         context.window.cursor_modal_restore()
         if context.area:
             context.area.header_text_set(None)
 
-    def _finish(self, context: Context) -> set[str]:
-        self.cancel(context)
-        return {"FINISHED"}
 
-    def _place(self, context: Context, member: Object, vertex: int) -> bool:
-        is_first = not self.name and (
-            not self._current or self._current in names_on(context, _same_shape(context, member))
-        )
-        if is_first:
-            self._current = unused_name(context)
-        try:
-            bpy.ops.shapecore.add_landmark(
-                "EXEC_DEFAULT",
-                True,
-                object=member.name,
-                name=self._current,
-                vertex=vertex,
-                after_modifiers=True,
-            )
-        except RuntimeError as problem:
-            self.report({"WARNING"}, str(problem).removeprefix("Error: "))
-            return False
-        partner = f"Click the same place as '{self._current}' on the other object"
-        self._hint(context, partner if is_first else "Click the next place")
-        return True
-
-    def _hint(self, context: Context, text: str) -> None:
-        context.area.header_text_set(f"{text}.   Esc or right-click: finish")
-        context.area.tag_redraw()
+def _pixel(region: Region, event: Event) -> Vector:
+    return Vector((event.mouse_x - region.x, event.mouse_y - region.y))
 
 
 def _view_under(context: Context, event: Event) -> Region | None:
@@ -110,43 +231,3 @@ def _view_under(context: Context, event: Event) -> Region | None:
         and 0 <= event.mouse_y - region.y < region.height
     ]
     return under[0] if [region.type for region in under] == ["WINDOW"] else None
-
-
-def _vertex_under(
-    context: Context, region: Region, pixel: tuple[int, int]
-) -> tuple[Object, int] | None:
-    """The nearest visible mesh at that pixel, and its evaluated vertex nearest to the hit."""
-    origin = region_2d_to_origin_3d(region, region.data, pixel)
-    direction = region_2d_to_vector_3d(region, region.data, pixel)
-    depsgraph, hits = context.evaluated_depsgraph_get(), []
-    space: Any = context.space_data
-    for member in context.visible_objects:
-        if member.type != "MESH" or not member.visible_get(viewport=space):
-            continue
-        result, inverse = member.evaluated_get(depsgraph), member.matrix_world.inverted_safe()
-        if not result.data.polygons:
-            continue
-        is_hit, place, _, face = result.ray_cast(inverse @ origin, inverse.to_3x3() @ direction)
-        if is_hit:
-            depth = (member.matrix_world @ place - origin).length
-            hits.append((depth, member, _nearest_corner(result.data, face, place)))
-    return min(hits, key=lambda hit: hit[0])[1:] if hits else None
-
-
-def _nearest_corner(data: Any, face: int, place: Vector) -> int:
-    return min(data.polygons[face].vertices, key=lambda at: (data.vertices[at].co - place).length)
-
-
-def _same_shape(context: Context, member: Object) -> list[Object]:
-    """The meshes of the source or target that `member` is a part of, or else itself."""
-    source, targets = shown_pair(context)
-    for holder in filter(None, (source, *targets)):
-        if member in (members := _members(holder)):
-            return [other for other in members if other.type == "MESH"]
-    return [member]
-
-
-def _members(holder: Holder) -> list[Object]:
-    if isinstance(holder, Object):
-        return [holder] if holder.type == "MESH" else list(holder.children_recursive)
-    return list(holder.all_objects)

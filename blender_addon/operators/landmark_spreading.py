@@ -15,6 +15,7 @@ from ..scene.landmark_names import names_on, rename_landmark
 from ..scene.landmarks import place_landmarks, require_editable, rest_mesh, shape_landmarks
 from .base import PairOperator, Report
 from .landmark_editing import ObjectOperator
+from .messages import plural
 
 
 class SHAPECORE_OT_suggest_landmarks(ObjectOperator):
@@ -34,6 +35,7 @@ class SHAPECORE_OT_suggest_landmarks(ObjectOperator):
         work = partial(suggest_landmarks, ready, self.count, shape_landmarks(shape), reserved)
         landmarks = yield Job(work, shapes=[shape], keep=[ready])
         place_landmarks(shape, landmarks)
+        self.say(f"'{shape.name}' got {plural(len(landmarks), 'landmark')}")
         return {"landmarks": landmarks}
 
 
@@ -62,9 +64,11 @@ class SHAPECORE_OT_mirror_landmarks(ObjectOperator):
             rename_landmark(context, members, name, sided_name)
         place_landmarks(shape, mirrored.points)
         if not mirrored.trusted:
-            self.report({"WARNING"}, f"'{shape.name}' is not clearly symmetric. Check the twins.")
+            self.warn(f"'{shape.name}' is not clearly symmetric. Check the twins.")
         elif not mirrored.twins:
-            self.report({"INFO"}, "Each landmark has its twin, or lies on the midline")
+            self.say("Each landmark has its twin, or lies on the midline")
+        else:
+            self.say(f"'{shape.name}' got {plural(len(mirrored.twins), 'twin')}")
         return {"twins": mirrored.twins, "renamed": mirrored.renamed, "trusted": mirrored.trusted}
 
 
@@ -100,8 +104,7 @@ class SHAPECORE_OT_carry_landmarks(PairOperator):
             place_landmarks(target, new)
             verdict = {"trusted": carried.trusted, "reason": carried.reason}
             rows.append({"target": target.name, "landmarks": carried.landmarks, **verdict})
+            self.say(f"'{target.name}' got {plural(len(new), 'landmark')}")
             if not carried.trusted:
-                self.report(
-                    {"WARNING"}, f"Check the landmarks on '{target.name}'. {carried.reason}"
-                )
+                self.warn(f"Check the landmarks on '{target.name}'. {carried.reason}")
         return {"targets": rows}

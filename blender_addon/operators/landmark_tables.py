@@ -10,6 +10,7 @@ from ..scene.landmark_dots import dots_of, marked_objects
 from ..scene.landmarks import place_landmarks, require_editable, shape_landmarks
 from .base import Report
 from .file_choice import ExportOperator, FileOperator
+from .messages import plural
 
 
 class SHAPECORE_OT_export_landmarks(ExportOperator):
@@ -32,6 +33,7 @@ class SHAPECORE_OT_export_landmarks(ExportOperator):
             vertices = rounded(as_prepared(shape.mesh), list(marks.values()))
             table[shape.name] = dict(zip(marks, vertices, strict=True))
         write_landmarks(self.path(), table)
+        self.say(f"Saved '{self.path().name}'")
         return {"objects": list(table), "written": str(self.path())}
 
 
@@ -60,7 +62,8 @@ class SHAPECORE_OT_import_landmarks(FileOperator):
         for shape, landmarks in placed:
             place_landmarks(shape, landmarks)
         if skipped:
-            self.report({"WARNING"}, f"There is no object for {listed}")
+            self.warn(f"There is no object for {listed}")
+        self.say(f"Put landmarks on {plural(len(placed), 'object')}")
         return {"objects": [shape.name for shape, _ in placed], "skipped": skipped}
 
 

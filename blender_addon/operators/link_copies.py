@@ -69,6 +69,6 @@ class SHAPECORE_OT_link_copies(ShapeCoreOperator):
                 )
             context.view_layer.update()
         verb = "Found" if self.select_only else "Linked"
-        self.report({"INFO"}, f"{verb} {len(copies)} {'copy' if len(copies) == 1 else 'copies'}")
+        self.say(f"{verb} {len(copies)} {'copy' if len(copies) == 1 else 'copies'}")
         found = {name: copy.original for name, copy in sorted(copies.items())}
         return {"copies": found, "skipped": skipped_report(self, skipped)}

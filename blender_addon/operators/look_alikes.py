@@ -77,7 +77,7 @@ class SHAPECORE_OT_sort_look_alikes(ShapeCoreOperator):
                 f"No two meshes are {self.similarity:.0f}% alike. Ask for less similarity."
             )
         parent = self._collect(context, groups)
-        self.report({"INFO"}, f"Made {len(groups)} collections in '{parent.name}'")
+        self.say(f"Made {len(groups)} collections in '{parent.name}'")
         made = {child.name: child.objects.keys() for child in parent.children}
         return {
             "collection": parent.name,

@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty
 from bpy.types import Context
 
 from ..jobs.job import Steps
-from ..scene.matches import PAINTS, Match, show_match
+from ..scene.matches import PAINTS, Match, compare_match, paint_match
 from .base import Report
 from .matching import MatchingOperator, Variant, matched
 
@@ -26,8 +26,9 @@ class MatchOperator(MatchingOperator):
         shapes = [read_shape(context, target) for target in targets]
         shape = self.wearer(context, read_shape(context, source), shapes)
         matches = yield from matched(context, shape, shapes, self.wanted, placement=self.asked)
+        show = compare_match if self._may_wait else paint_match
         for match in matches:
-            show_match(context, match, self.paint)
+            show(context, match, self.paint)
         self._tell(matches)
         return {
             "trusted": all(match.found.trusted for match in matches),
@@ -36,19 +37,19 @@ class MatchOperator(MatchingOperator):
 
     def _tell(self, matches: list[Match]) -> None:
         doubtful = [match for match in matches if not match.found.trusted]
-        for match in doubtful:
-            self.report({"WARNING"}, f"Check '{match.target.name}'. {match.found.reason}")
+        for match in () if self.is_watched else doubtful:
+            self.warn(f"Check '{match.target.name}'. {match.found.reason}")
         if not doubtful and not all(match.is_reused for match in matches):
             names = ", ".join(f"'{match.target.name}'" for match in matches)
-            self.report({"INFO"}, f"Matched {names} to '{matches[0].source.name}'")
+            self.say(f"Matched {names} to '{matches[0].source.name}'")
 
 
 class SHAPECORE_OT_match(MatchOperator):
     bl_idname = "shapecore.match"
-    bl_label = "Match Shapes"
+    bl_label = "Match"
     bl_description = (
         "Find where each point of the target lies on the source, whatever their poses, "
-        "and paint both to show it"
+        "and show it in colors. Then point at one to see the partner on the other"
     )
 
     mirrored: BoolProperty(
@@ -67,7 +68,7 @@ class SHAPECORE_OT_match(MatchOperator):
 
 class SHAPECORE_OT_next_match(MatchOperator):
     bl_idname = "shapecore.next_match"
-    bl_label = "Next Match"
+    bl_label = "Try Next"
     bl_description = "Try the next best way to fit the two shapes together"
 
     def wanted(self, stored: Variant) -> Variant:
@@ -77,12 +78,12 @@ class SHAPECORE_OT_next_match(MatchOperator):
     def _tell(self, matches: list[Match]) -> None:
         super()._tell(matches)
         if not any(match.candidate for match in matches):
-            self.report({"INFO"}, "There are no more to try, so this is the best match again")
+            self.say("There are no more to try, so this is the best match again")
 
 
 class SHAPECORE_OT_mirror_match(MatchOperator):
     bl_idname = "shapecore.mirror_match"
-    bl_label = "Mirror Match"
+    bl_label = "Swap Sides"
     bl_description = "Swap left and right in the match"
 
     def wanted(self, stored: Variant) -> Variant:

@@ -97,7 +97,7 @@ class SHAPECORE_OT_mirror_weights(MirrorOperator):
         outcome = body.write_weights(*mirror.weights(weights, names, self.side.lower()))
         written, kept = (sorted(one["vertex_groups"]) for one in (outcome.written, outcome.kept))
         locked = f". Locked, and left alone: {', '.join(kept)}" if kept else ""
-        self.report({"WARNING" if kept else "INFO"}, f"Mirrored {len(written)} groups{locked}")
+        self.say(f"Mirrored {len(written)} groups{locked}", is_warning=bool(kept))
         return {"written": written, "kept": kept}
 
 
@@ -136,7 +136,7 @@ class SHAPECORE_OT_mirror_shape_key(KeyOperator):
             raise TransferError(f"The shape key '{written}' is locked. Unlock it first.")
         side: Any = self.side.lower() if written == name else "both"
         body.write_key(written, mirror.offsets(body.offsets(name), side), like=name)
-        self.report({"INFO"}, f"Mirrored '{name}'" + f" into '{written}'" * (written != name))
+        self.say(f"Mirrored '{name}'" + f" into '{written}'" * (written != name))
         return {"written": [written]}
 
 
@@ -162,7 +162,7 @@ class SHAPECORE_OT_split_shape_key(KeyOperator):
             raise TransferError(f"There is a shape key '{taken[0]}'. Rename or remove it first.")
         for half, offsets in zip(halves, mirror.split(body.offsets(name), self.blend), strict=True):
             body.write_key(half, offsets, like=name)
-        self.report({"INFO"}, f"Added '{halves[0]}' and '{halves[1]}'")
+        self.say(f"Added '{halves[0]}' and '{halves[1]}'")
         return {"written": halves}
 
 
@@ -181,7 +181,7 @@ class SHAPECORE_OT_mirror_colors(MirrorOperator):
 
     def apply(self, context: Context, body: Body, mirror: MirrorTransfer) -> Report:
         name = body.change_colors(self.name, partial(mirror.values, side=self.side.lower()))
-        self.report({"INFO"}, f"Mirrored '{name}'")
+        self.say(f"Mirrored '{name}'")
         return {"written": [name]}
 
 
@@ -199,4 +199,6 @@ class SHAPECORE_OT_select_mirror(MirrorOperator):
     def apply(self, context: Context, body: Body, mirror: MirrorTransfer) -> Report:
         selected = body.selection()
         body.select(mirror.selection(selected) | (selected & self.extend))
-        return {"selected": int(body.selection().sum())}
+        count = int(body.selection().sum())
+        self.say(f"Selected vertices: {count:,}")
+        return {"selected": count}

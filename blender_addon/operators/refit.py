@@ -81,8 +81,8 @@ class SHAPECORE_OT_refit(TransferOperator):
                 for garment, fit in zip(garments, outfit, strict=True)
             ]
             for note in notes:
-                self.report({"WARNING"}, note)
-            self.report({"INFO"}, "Added " + ", ".join(f"'{name}'" for name in added))
+                self.warn(note)
+            self.say("Added " + ", ".join(f"'{name}'" for name in added))
             armature = skin.binding.rig.name if skin else None
             reports.append(
                 match.report() | {"objects": added, "armature": armature, "notes": notes}

@@ -50,7 +50,7 @@ class SHAPECORE_OT_train_retrieval(ShapeCoreOperator):
         index, _ = yield from described(context, {member.name_full: member for member in kinds})
         model = yield Job(partial(train_retrieval, index, {n: labels[n] for n in index.names}))
         before, after = model.report.untrained_score, model.report.trained_score
-        self.report({"INFO"}, f"The search now scores {after:.0%}. Untrained: {before:.0%}")
+        self.say(f"The search now scores {after:.0%}. Untrained: {before:.0%}")
         return keep_model(context, model) | {"skipped": skipped_report(self, index.skipped)}
 
     def _classes(self, context: Context) -> list[Collection]:
@@ -87,6 +87,7 @@ class SHAPECORE_OT_export_retrieval(ExportOperator):
 
     def run(self, context: Context) -> Report:
         stored_model(context).save(self.path())
+        self.say(f"Saved '{self.path().name}'")
         return {"written": str(self.path())}
 
 
@@ -98,7 +99,9 @@ class SHAPECORE_OT_import_retrieval(FileOperator):
     def run(self, context: Context) -> Report:
         from shapecore import RetrievalModel
 
-        return keep_model(context, RetrievalModel.load(self.path()))
+        report = keep_model(context, RetrievalModel.load(self.path()))
+        self.say(f"The scene now uses '{self.path().name}'")
+        return report
 
 
 class SHAPECORE_OT_remove_retrieval(ShapeCoreOperator):
@@ -108,4 +111,5 @@ class SHAPECORE_OT_remove_retrieval(ShapeCoreOperator):
 
     def run(self, context: Context) -> Report:
         forget(context.scene, RECORD)
+        self.say("Removed the search model")
         return {}

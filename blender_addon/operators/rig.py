@@ -11,7 +11,8 @@ from bpy.types import Context, Event
 from shapecore import RigError
 
 from ..jobs.job import Steps
-from ..scene.choice import WEIGHTED, holder_named
+from ..scene.choice import WEIGHTED, holder_named, shown_pair
+from ..scene.glance import armature_in
 from ..scene.layers.outcome import Outcome
 from ..scene.matches import Match, keep_match
 from ..scene.paint import clear_paint
@@ -49,6 +50,12 @@ class SHAPECORE_OT_rig(TransferOperator):
         soft_max=8,
         options=FRESH,
     )
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str | None:
+        source, _ = shown_pair(context)
+        lack = source and not armature_in(source) and f"'{source.name}' has no armature"
+        return super().obstacle(context) or lack or None
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         return self.start(context)
@@ -93,10 +100,10 @@ class SHAPECORE_OT_rig(TransferOperator):
         report, notes = fitting.hand_over(context, self.actions)
         outcome.notes += notes
         for note in outcome.notes:
-            self.report({"WARNING"}, note)
+            self.warn(note)
         count = len(report["actions"])
         with_actions = f", with {count} action{'s' * (count > 1)}" * bool(count)
-        self.report({"INFO"}, f"'{match.target.name}' got '{report['armature']}'{with_actions}")
+        self.say(f"'{match.target.name}' got '{report['armature']}'{with_actions}")
         return {**match.report(), **report, "notes": outcome.notes}
 
 
@@ -131,8 +138,7 @@ class SHAPECORE_OT_update_weights(ShapeCoreOperator):
         for shape, weights, bones in updates:
             write_skin(shape, weights, bones)
         remember_bones(armature)
-        self.report(
-            {"INFO"},
+        self.say(
             f"The weights follow {len(moved)} moved bones" if moved else "No bone has moved",
         )
         return {

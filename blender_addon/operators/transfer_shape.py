@@ -59,7 +59,7 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
         else:
             verb, made = "Added", (yield from self._reshape(context, matches, held))
         names = dict.fromkeys(f"'{one.name}'" for own in made for one in own)
-        self.report({"INFO"}, f"{verb} {', '.join(names)}")
+        self.say(f"{verb} {', '.join(names)}")
         kind = "shape_keys" if self.result == "KEY" and self.mode != "ORDER" else "objects"
         reports = [
             {**match.report(), kind: [one.name for one in own]}

@@ -12,7 +12,7 @@ from shapecore import ShapeCoreError
 
 from ..jobs.job import Steps
 from ..scene.layers.outcome import Outcome, counted
-from ..scene.matches import Match, keep_match, show_doubt
+from ..scene.matches import Match, compare_match, keep_match
 from .base import ShownError
 from .matching import MatchingOperator, matched
 from .transfer_options import switch
@@ -46,22 +46,25 @@ class TransferOperator(MatchingOperator):
         if not doubtful or self.insist:
             return matches
         for match in matches:
-            (show_doubt if match in doubtful else keep_match)(context, match)
+            (compare_match if match in doubtful else keep_match)(context, match)
+        if self.is_watched:
+            raise ShownError("Nothing was changed.")
         reasons = " ".join(f"'{match.target.name}': {match.found.reason}" for match in doubtful)
+        cure = "press the button again in the sidebar" if self._may_wait else "pass insist=True"
         raise ShownError(
-            f"The match is not trusted, so nothing was transferred. {reasons} "
-            "If it looks right, use Transfer Anyway (insist=True). For clothes, try As Placed."
+            f"The match is not trusted, so nothing was changed. {reasons} "
+            f"If the colors look right, {cure}. For clothes, try As Placed."
         )
 
     def tell(self, target: Shape, outcome: Outcome) -> None:
         for note in dict.fromkeys(outcome.notes):
-            self.report({"WARNING"}, note)
+            self.warn(note)
         done = f"'{target.name}' got {counted(outcome.written) or 'nothing new'}"
         if not outcome.kept:
-            self.report({"INFO"}, done)
+            self.say(done)
             return
         cure = "which cannot be overwritten" if self.replace else "as Replace Existing is off"
-        self.report({"WARNING"}, f"{done}. It kept its own {counted(outcome.kept)}, {cure}")
+        self.warn(f"{done}. It kept its own {counted(outcome.kept)}, {cure}")
 
 
 def require_unchanged(sides: Sequence[Source | Target]) -> None:

@@ -22,6 +22,7 @@ from ..scene.replacing import replace_objects
 from ..scene.selection import selected_holders
 from .base import Report
 from .find_similar import HitsOperator
+from .messages import plural
 
 if TYPE_CHECKING:
     from shapecore.addon_api import Placeable
@@ -65,6 +66,7 @@ class SHAPECORE_OT_import_hit(HitOperator):
         if shown := [member for member in added if is_selectable(member)]:
             select_only(context, *shown)
             frame_selected(context)
+        self.say(f"Added {plural(len(added), 'object')}")
         return {"objects": [member.name for member in added]}
 
 
@@ -108,6 +110,7 @@ class SHAPECORE_OT_replace_with_hit(HitOperator):
         heirs = replace_objects(context, template, placements, is_spare=bool(hit.path))
         if shown := [member for member in heirs if is_selectable(member)]:
             select_only(context, *shown)
+        self.say(f"Replaced {plural(len(names), 'object')}")
         return {"replaced": {name: heir.name for name, heir in zip(names, heirs, strict=True)}}
 
     def _to_replace(self, context: Context, template: list[Object]) -> list[Any]:

@@ -2,12 +2,16 @@
 
 from typing import Any, NamedTuple
 
-from bpy.types import Context, Object
+from bpy.types import Context, Object, Region
+from bpy_extras.view3d_utils import region_2d_to_vector_3d
 from mathutils import Vector
 from mathutils.geometry import normal
 
 from .landmark_tags import VERSION, Spot, blends, read_spots
 from .landmarks import seen_vertices
+
+# A dot counts as in front until its surface has turned this far past the outline.
+PAST_OUTLINE = 0.2
 
 
 class Dot(NamedTuple):
@@ -31,6 +35,13 @@ def dots_of(context: Context, member: Object) -> dict[str, Dot]:
     if member.session_uid not in _dots:
         _dots[member.session_uid] = _read_dots(data, result)
     return _dots[member.session_uid]
+
+
+def is_facing(member: Object, dot: Dot, region: Region, pixel: Vector) -> bool:
+    """Whether the surface at a dot faces the viewer, who sees it at that pixel."""
+    turn = member.matrix_world.to_3x3().inverted_safe().transposed()
+    sight = region_2d_to_vector_3d(region, region.data, pixel)
+    return bool((turn @ dot.normal).normalized().dot(sight) < PAST_OUTLINE)
 
 
 def marked_objects(context: Context) -> list[Object]:

@@ -125,6 +125,16 @@ def place_landmarks(shape: Shape, landmarks: Mapping[str, Landmark]) -> None:
             _choose_copies(part, wanted)
 
 
+def remove_landmarks(members: Iterable[Object], names: set[str]) -> None:
+    """From those of the mesh objects that have them. The last one left is highlighted."""
+    members = [member for member in members if names & read_spots(member.data).keys()]
+    require_editable(members)
+    for data in (member.data for member in members):
+        write_spots(data, dict.fromkeys(names & read_spots(data).keys()))
+        if left := list(read_spots(data)):
+            data.shapecore_landmark_index = data.shapecore_landmarks.find(left[-1])
+
+
 def _on_base(part: Part, point: FacePoint) -> Landmark:
     """The point as a blend of evaluated vertices that are base ones too, and so can hold tags."""
     import numpy as np

@@ -12,7 +12,9 @@ from bpy.types import Context
 from shapecore import FileError
 
 from .choice import Holder, remember_pair
-from .paint import overlay, paint
+from .glance import meshes_in
+from .paint import overlay, overlay_facts, paint
+from .pointing import point_through
 from .storage import store, stored_data, stored_summary, update_summary
 
 if TYPE_CHECKING:
@@ -33,11 +35,7 @@ CORRESPONDENCE, CONFIDENCE = "Correspondence", "Confidence"
 PAINTS = (
     ("GRADIENT", "Colors", "Paint both shapes, with equal colors at places that correspond"),
     ("PATTERN", "Pattern", "Add a fine pattern to the colors, which shows small slips"),
-    (
-        "CONFIDENCE",
-        "Doubt",
-        "Paint the target red where the match may be wrong, and blue where a landmark helps most",
-    ),
+    ("CONFIDENCE", "Doubt", "Hatch the colors in red where the match may be wrong"),
 )
 
 
@@ -137,8 +135,35 @@ def looks_stale(summary: dict[str, Any]) -> bool:
     return False
 
 
-def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
-    """Keeps the match and paints it in one of PAINTS. "AUTO" shows the doubt, if there is any."""
+def compare_match(context: Context, match: Match, style: str = "AUTO") -> None:
+    """Keeps the match, and draws it in one of PAINTS. "AUTO" shows the doubt, if there is any."""
+    keep_match(context, match)
+    is_doubted = not match.found.trusted
+    style = ("CONFIDENCE" if is_doubted else "GRADIENT") if style == "AUTO" else style
+    compare(context, match.source, match.target, match.found, style)
+
+
+def compare(
+    context: Context, source: Shape, target: Shape, found: Correspondence, style: str
+) -> None:
+    """Draws the same colours over both shapes, whose meshes stay as they are."""
+    from shapecore.addon_api import correspondence_colors, doubt_levels
+
+    here, there = correspondence_colors(found, pattern=style == "PATTERN")
+    doubt = doubt_levels(found) if style == "CONFIDENCE" else None
+    overlay(context, source, here)
+    overlay(context, target, there, doubt, found.doubtful_vertex, style)
+    point_through(found, source, target)
+
+
+def shown_style(context: Context, target: Holder) -> str:
+    """Which of PAINTS is drawn over the target, or else "AUTO"."""
+    facts = (overlay_facts(context, member) for member in meshes_in(target))
+    return next(filter(None, (one.get("style") for one in facts)), "AUTO")
+
+
+def paint_match(context: Context, match: Match, style: str = "AUTO") -> None:
+    """Like `compare_match`, but into colour attributes, which scripts can read and render."""
     from shapecore.addon_api import correspondence_colors, doubt_colors
 
     keep_match(context, match)
@@ -151,14 +176,6 @@ def show_match(context: Context, match: Match, style: str = "AUTO") -> None:
         paint(context, shape, CORRESPONDENCE, shape_colors)
     if style == "CONFIDENCE" or (style == "AUTO" and not match.found.trusted):
         paint(context, match.target, CONFIDENCE, doubt_colors(match.found))
-
-
-def show_doubt(context: Context, match: Match) -> None:
-    """Keeps the match, and draws its doubt over the target, whose mesh stays as it is."""
-    from shapecore.addon_api import doubt_colors
-
-    keep_match(context, match)
-    overlay(context, match.target, doubt_colors(match.found))
 
 
 def _hands(*shapes: Shape) -> list[tuple[int, int]]:

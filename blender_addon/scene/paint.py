@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.types import Context, Object
+from mathutils import Vector
 
 from .paint_layers import remove_paint, write_paint
+from .pointing import stop_pointing, vertex_place
 from .storage import forget, store, stored_summary
 
 if TYPE_CHECKING:
@@ -33,17 +36,44 @@ def paint(context: Context, shape: Shape, name: str, colors: np.ndarray) -> None
             forget(context.scene, OVERLAY + part.object.name)
             _shade(context, "VERTEX")
         else:
-            _overlay(context, part.object, own)
+            _overlay(context, part.object, own, 0, {})
 
 
-def overlay(context: Context, shape: Shape, colors: np.ndarray) -> None:
-    """Like `paint`, but the colours are only drawn in the 3D view, and no mesh changes."""
+def overlay(
+    context: Context,
+    shape: Shape,
+    colors: np.ndarray,
+    doubt: np.ndarray | None = None,
+    suggested: int | None = None,
+    style: str = "",
+) -> None:
+    """Like `paint`, but the colours are only drawn in the 3D view, and no mesh changes.
+
+    `doubt`, from 0 to 1, is hatched over them, and the `suggested` vertex gets a ring.
+    """
     for part, first in shape.spans():
-        _overlay(context, part.object, colors[first : first + len(part.mesh.vertices)])
+        rows = slice(first, first + len(part.mesh.vertices))
+        is_here = suggested is not None and rows.start <= suggested < rows.stop
+        facts = {"style": style, "suggested": int(suggested or 0) - first if is_here else None}
+        _overlay(context, part.object, colors[rows], 0 if doubt is None else doubt[rows], facts)
+
+
+def overlay_facts(context: Context, member: Object) -> dict[str, Any]:
+    return stored_summary(context.scene, OVERLAY + member.name) or {}
+
+
+def suggested_places(context: Context) -> Iterator[Vector]:
+    """Where the overlays on show ask for a landmark, in the world."""
+    for name in overlays(context.scene):
+        member: Any = context.view_layer.objects.get(name)
+        if member and member.type == "MESH" and member.mode == "OBJECT" and member.visible_get():
+            vertex = overlay_facts(context, member).get("suggested")
+            with suppress(IndexError):  # it has been edited since
+                yield from [] if vertex is None else [vertex_place(context, member, vertex)]
 
 
 def overlays(scene: Any) -> dict[str, str]:
-    """The record that holds each overlay's 8-bit colours, by the name of its object."""
+    """The record that holds each overlay's 8-bit colours and doubt, by the name of its object."""
     names = scene.shapecore_records.keys()
     return {name.removeprefix(OVERLAY): name for name in names if name.startswith(OVERLAY)}
 
@@ -75,6 +105,7 @@ def clear_paint(context: Context, unchecked: bool = False) -> None:
             member.color = _own_color(member)
             forget(member, TINT)
     _restore_shading()
+    stop_pointing()
     for scene in bpy.data.scenes:
         for name in (SHADING, *overlays(scene).values()):
             forget(scene, name)
@@ -89,9 +120,14 @@ def follow_undo(context: Context) -> None:
         _shade(context, shown["color_type"])
 
 
-def _overlay(context: Context, member: Object, colors: np.ndarray) -> None:
-    data = (255 * colors.clip(0, 1)).round().astype("u1").tobytes()
-    store(context.scene, OVERLAY + member.name, {"checksum": zlib.crc32(data)}, data)
+def _overlay(
+    context: Context, member: Object, colors: np.ndarray, doubt: Any, facts: dict[str, Any]
+) -> None:
+    import numpy as np
+
+    rows = np.c_[colors, np.broadcast_to(doubt, len(colors))]
+    data = (255 * rows.clip(0, 1)).round().astype("u1").tobytes()
+    store(context.scene, OVERLAY + member.name, facts | {"checksum": zlib.crc32(data)}, data)
 
 
 def _own_color(member: Object) -> list[float]:

@@ -12,7 +12,6 @@ from ..scene.paint import is_showing_paint
 from ..scene.retrieval_model import RECORD
 from ..scene.storage import stored_summary
 from ..scene.thumbnails import thumbnail_icon
-from .progress import draw_progress
 from .sidebar import Order, SidebarPanel, button, paragraph
 
 THUMBNAIL_ROWS = 2.4
@@ -47,6 +46,7 @@ class SHAPECORE_UL_hits(bpy.types.UIList):
 class SHAPECORE_PT_find_similar(SidebarPanel):
     bl_label = "Find Similar"
     bl_order = Order.FIND_SIMILAR
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.shapecore_search
@@ -67,7 +67,6 @@ class SHAPECORE_PT_find_similar(SidebarPanel):
         find.index = {"INDEX": settings.index, "ASSETS": str(assets_index())}.get(
             settings.scope, ""
         )
-        draw_progress(layout)
         if last_search(context).hits:
             _draw_hits(layout, context)
 

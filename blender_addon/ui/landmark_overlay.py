@@ -1,7 +1,7 @@
-"""Draws landmarks in the 3D view, as coloured dots with their names."""
+"""Draws landmarks in the 3D view, as coloured dots with their names, and rings round hints."""
 
 import colorsys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
@@ -9,19 +9,28 @@ import blf
 import bpy
 from bpy.props import BoolProperty
 from bpy.types import Context
-from bpy_extras.view3d_utils import location_3d_to_region_2d, region_2d_to_vector_3d
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Vector
 
-from ..scene.landmark_dots import dots_of, forget_all, forget_changed, forget_moved, marked_objects
+from ..scene import pointing
+from ..scene.landmark_dots import (
+    dots_of,
+    forget_all,
+    forget_changed,
+    forget_moved,
+    is_facing,
+    marked_objects,
+)
 from ..scene.landmark_names import active_landmark
+from ..scene.paint import suggested_places
 
 Pixel = tuple[float, float]
 
-FONT, DOT = 0, "●"
+FONT, DOT, RING = 0, "●", "◎"
 # In pixels at a UI scale of 1.
-DOT_SIZE, ACTIVE_DOT_SIZE, LABEL_SIZE = 13, 20, 11
-# A dot counts as in front until its surface has turned this far past the outline.
-PAST_OUTLINE = 0.2
-BEHIND_OPACITY = 0.25
+DOT_SIZE, ACTIVE_DOT_SIZE, RING_SIZE, LABEL_SIZE = 13, 20, 30, 11
+BEHIND_OPACITY = 0.45
+PARTNER_COLOR, SUGGESTION_COLOR = (1, 1, 1, 1), (0.3, 0.75, 1, 1)
 
 PROPERTIES = {
     (bpy.types.Scene, "shapecore_show_landmarks"): BoolProperty(
@@ -52,42 +61,54 @@ def unregister() -> None:
 
 
 def landmark_color(name: str) -> tuple[float, float, float]:
-    """Equal names have equal colours, and names that differ in one letter have unlike ones."""
-    return colorsys.hsv_to_rgb(sum(name.encode()) * 0.618034 % 1, 0.75, 1.0)
+    """Equal names have equal colours, and the next number an unlike one. Name.R is paler."""
+    stem, _, side = name.partition(".")
+    return colorsys.hsv_to_rgb(sum(stem.encode()) * 0.618034 % 1, 0.4 if side == "R" else 0.85, 1.0)
 
 
 def _draw() -> None:
     context = bpy.context
-    if not (context.scene.shapecore_show_landmarks and context.space_data.overlay.show_overlays):
-        return
-    dots = list(_on_screen(context))
-    if not dots:
-        return
-    active = active_landmark(context, context.view_layer.objects.active)
     scale = context.preferences.system.ui_scale
     blf.enable(FONT, blf.SHADOW)
     blf.shadow_offset(FONT, 0, 0)
-    for name, (x, y), is_facing in dots:
-        size = scale * (ACTIVE_DOT_SIZE if name == active else DOT_SIZE)
-        color = (*landmark_color(name), 1.0 if is_facing or name == active else BEHIND_OPACITY)
-        _write(DOT, x - 0.46 * size, y - 0.36 * size, size, color)
-    if context.scene.shapecore_show_landmark_names:
-        labels = [(name, pixel) for name, pixel, is_facing in dots if is_facing or name == active]
-        _write_labels(sorted(labels, key=lambda label: label[0] != active), scale)
+    for x, y in _pixels(context, suggested_places(context)):
+        _write_centred(RING, x, y, RING_SIZE * scale, SUGGESTION_COLOR)
+        _write("Add a landmark here", x - 52 * scale, y + 18 * scale, LABEL_SIZE * scale, (1,) * 4)
+    if context.scene.shapecore_show_landmarks:
+        _draw_dots(context, scale)
+    for x, y in _pixels(context, pointing.partners):
+        _write_centred(RING, x, y, RING_SIZE * scale, PARTNER_COLOR)
     blf.disable(FONT, blf.SHADOW)
+
+
+def _draw_dots(context: Context, scale: float) -> None:
+    dots = list(_on_screen(context))
+    active = active_landmark(context, context.view_layer.objects.active) if dots else ""
+    for name, (x, y), is_in_front in dots:
+        size = scale * (ACTIVE_DOT_SIZE if name == active else DOT_SIZE)
+        color = (*landmark_color(name), 1.0 if is_in_front or name == active else BEHIND_OPACITY)
+        _write_centred(DOT, x, y, size, color)
+    if context.scene.shapecore_show_landmark_names:
+        labels = [(name, pixel) for name, pixel, is_seen in dots if is_seen or name == active]
+        _write_labels(sorted(labels, key=lambda label: label[0] != active), scale)
+
+
+def _pixels(context: Context, places: Iterable[Vector]) -> Iterator[Any]:
+    view = context.region, context.region_data
+    return filter(None, (location_3d_to_region_2d(*view, place) for place in places))
 
 
 def _on_screen(context: Context) -> Iterator[tuple[str, Pixel, bool]]:
     """Each landmark's name and pixel, and whether its surface faces the viewer."""
-    view = context.region, context.region_data
-    for member in marked_objects(context):
+    for (_, name), place in pointing.dragged.items():
+        for pixel in _pixels(context, [place]):
+            yield name, pixel[:], True
+    for member in marked_objects(context) if context.space_data.overlay.show_overlays else ():
         if member.visible_get(viewport=context.space_data):  # type: ignore[arg-type]
-            turn = member.matrix_world.to_3x3().inverted_safe().transposed()
             for name, dot in dots_of(context, member).items():
-                if pixel := location_3d_to_region_2d(*view, member.matrix_world @ dot.position):
-                    sight = region_2d_to_vector_3d(*view, pixel)
-                    is_facing = (turn @ dot.normal).normalized().dot(sight) < PAST_OUTLINE
-                    yield name, (pixel.x, pixel.y), is_facing
+                if (member.name, name) not in pointing.dragged:
+                    for pixel in _pixels(context, [member.matrix_world @ dot.position]):
+                        yield name, pixel[:], is_facing(member, dot, context.region, pixel)
 
 
 def _write_labels(labels: list[tuple[str, Pixel]], scale: float) -> None:
@@ -101,6 +122,10 @@ def _write_labels(labels: list[tuple[str, Pixel]], scale: float) -> None:
         if taken.isdisjoint(cells):
             taken |= cells
             _write(name, left, y - 0.36 * size, size, (1, 1, 1, 1))
+
+
+def _write_centred(sign: str, x: float, y: float, size: float, color: tuple[float, ...]) -> None:
+    _write(sign, x - 0.46 * size, y - 0.36 * size, size, color)
 
 
 def _write(text: str, x: float, y: float, size: float, color: tuple[float, ...]) -> None:

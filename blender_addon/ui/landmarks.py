@@ -110,7 +110,9 @@ class SHAPECORE_PT_landmarks(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, member = self.layout, context.view_layer.objects.active
-        layout.operator("shapecore.pick_landmarks", text="Click Pairs", icon="EYEDROPPER")
+        column = layout.column(align=True)
+        for name in ("mirror", "snap"):
+            column.prop(context.scene.shapecore_clicking, name)
         if member is not None and member.type == "MESH":
             _draw_list(layout, context, member)
         else:
@@ -144,8 +146,8 @@ def _draw_list(layout: UILayout, context: Context, member: Object) -> None:
     side.menu(SHAPECORE_MT_landmarks.__name__, text="", icon="DOWNARROW_HLT")
     if name and data.is_editmode:
         button(layout, "shapecore.add_landmark", text="Move to Vertex").name = name
-    elif name:
-        layout.operator("shapecore.pick_landmarks", text="Move by Click").name = name
+    elif not all(shown_pair(context)):  # with a pair, the main panel has this button
+        button(layout, "shapecore.pick_landmarks", icon="RESTRICT_SELECT_OFF")
 
 
 def _partner(context: Context) -> Object | None:

@@ -14,6 +14,8 @@ from ..scene.storage import stored_data
 
 # Of the viewing distance: how far the colours are drawn in front of the surface, to be seen.
 LIFT = 1e-3
+# In pixels at a UI scale of 1.
+HATCH_SPACING = 12
 VERTEX_SHADER = """void main() {
   vec4 seen = to_view * vec4(position, 1.0);
   place = seen.xyz;
@@ -22,7 +24,12 @@ VERTEX_SHADER = """void main() {
 }"""
 FRAGMENT_SHADER = """void main() {
   float facing = abs(normalize(cross(dFdx(place), dFdy(place))).z);
-  pixel = vec4(pow(tone, vec3(2.2)) * (0.25 + 0.6 * facing), 1.0);
+  vec3 lit = pow(tone.rgb, vec3(2.2)) * (0.25 + 0.6 * facing);
+  // Doubt is hatched in red, the wider the greater, so that the colours show between the lines.
+  float across = abs(fract((gl_FragCoord.x + gl_FragCoord.y) / HATCH_SPACING) - 0.5);
+  float width = 0.28 * smoothstep(0.25, 0.8, tone.a);
+  vec3 line = across < 0.6 * width ? vec3(0.9, 0.01, 0.01) : vec3(0.05, 0.0, 0.0);
+  pixel = vec4(width > 0.04 && across < width ? line : lit, 1.0);
 }"""
 
 # By the object's session_uid, with the summary of the record that the batch was made from.
@@ -59,7 +66,7 @@ def unregister() -> None:
 def _draw() -> None:
     context: Any = bpy.context
     shown, view = overlays(context.scene), context.region_data
-    if not (shown and context.space_data.overlay.show_overlays):
+    if not shown:
         _forget_all()
         return
     if view.is_perspective:
@@ -92,10 +99,10 @@ def _batch(context: Context, member: Any, record: str) -> Any:
     if _batches.get(member.session_uid, ("",))[0] != summary:
         data = member.evaluated_get(context.evaluated_depsgraph_get()).data
         colors, batch = np.frombuffer(stored_data(context.scene, record), np.uint8), None
-        if len(colors) == 3 * len(data.vertices):
+        if len(colors) == 4 * len(data.vertices):
             content = {
                 "position": read_positions(data),
-                "color": colors.reshape(-1, 3) / np.float32(255),
+                "color": colors.reshape(-1, 4) / np.float32(255),
             }
             triangles = read_array(data.loop_triangles, "vertices", np.int32, 3)
             batch = batch_for_shader(_shader(), "TRIS", content, indices=triangles)  # type: ignore[arg-type]
@@ -107,12 +114,13 @@ def _batch(context: Context, member: Any, record: str) -> Any:
 def _shader() -> Any:
     between = gpu.types.GPUStageInterfaceInfo("shapecore_paint")  # type: ignore[call-arg]
     between.smooth("VEC3", "place")
-    between.smooth("VEC3", "tone")
+    between.smooth("VEC4", "tone")
     info = gpu.types.GPUShaderCreateInfo()
     info.push_constant("MAT4", "to_view")
     info.push_constant("MAT4", "to_screen")
+    info.define("HATCH_SPACING", f"{HATCH_SPACING * bpy.context.preferences.system.ui_scale:f}")
     info.vertex_in(0, "VEC3", "position")
-    info.vertex_in(1, "VEC3", "color")
+    info.vertex_in(1, "VEC4", "color")
     info.vertex_out(between)
     info.fragment_out(0, "VEC4", "pixel")
     info.vertex_source(VERTEX_SHADER)

@@ -8,25 +8,28 @@ import blf
 import bpy
 from bpy.types import UILayout
 
+from ..operators.messages import TAB
 from ..scene.choice import SIDEBAR_MARK
 
 # In pixels at a UI scale of 1: what the tabs, a panel's padding and a box take, and an icon.
-MARGINS, ICON_WIDTH = 58, 22
+MARGINS, ICON_WIDTH = 66, 22
 
 
 class Order(IntEnum):
     """`bl_order` of the top-level panels, which follow the work."""
 
-    MATCH = 1
-    LANDMARKS = 2
-    FIND_SIMILAR = 3
-    TRAIN = 4
+    JOBS = 1
+    OPTIONS = 2
+    LANDMARKS = 3
+    SYMMETRY = 4
+    FIND_SIMILAR = 5
+    TRAIN = 6
 
 
 class SidebarPanel(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
-    bl_category = "ShapeCore"
+    bl_category = TAB
 
 
 def button(layout: UILayout, operator: str, **options: Any) -> Any:

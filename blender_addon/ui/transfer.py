@@ -1,19 +1,35 @@
-"""The options of Transfer, and the other kinds of transfer, folded away under Match."""
+"""The options of the jobs, folded away under the main panel."""
 
 from bpy.types import Context
 
 from ..operators.transfer_shape import MODES
 from ..scene.choice import shown_pair
-from .sidebar import SidebarPanel, button
+from ..scene.glance import has_textures
+from .sidebar import Order, SidebarPanel, button
+
+
+class SHAPECORE_PT_options(SidebarPanel):
+    bl_label = "Options"
+    bl_order = Order.OPTIONS
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return all(shown_pair(context))
+
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout.column(), context.scene.shapecore_transfer
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.prop(settings, "placement")
 
 
 class FoldedPanel(SidebarPanel):
-    bl_parent_id = "SHAPECORE_PT_match"
+    bl_parent_id = "SHAPECORE_PT_options"
     bl_options = {"DEFAULT_CLOSED"}
 
 
 class SHAPECORE_PT_transfer_options(FoldedPanel):
-    bl_label = "Transfer Options"
+    bl_label = "Transfer"
 
     def draw(self, context: Context) -> None:
         settings, layout = context.scene.shapecore_transfer, self.layout
@@ -48,19 +64,23 @@ class SHAPECORE_PT_transfer_options(FoldedPanel):
 
 
 class SHAPECORE_PT_transfer_shape(FoldedPanel):
-    bl_label = "Transfer Shape"
+    bl_label = "Wrap"
 
     def draw(self, context: Context) -> None:
         self.layout.row().prop(context.scene.shapecore_transfer, "result", expand=True)
         self.layout.prop(context.scene.shapecore_transfer, "hold", icon="GROUP_VERTEX")
-        for mode, label, _ in MODES:
+        for mode, label, _ in MODES[1:]:
             button(self.layout, "shapecore.transfer_shape", text=label).mode = mode
 
 
 class SHAPECORE_PT_textures(FoldedPanel):
-    bl_label = "Textures"
+    bl_label = "Bake Textures"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        source, _ = shown_pair(context)
+        return source is not None and has_textures(source)
 
     def draw(self, context: Context) -> None:
         for name in ("texture_size", "replace"):
             self.layout.prop(context.scene.shapecore_transfer, name)
-        button(self.layout, "shapecore.bake_textures")

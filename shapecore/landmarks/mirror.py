@@ -1,21 +1,25 @@
 """Each vertex's twin on the other side, and the twins of landmarks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from shapecore.errors import LandmarkError
 from shapecore.landmarks.poses import nearest_vertices, require_on_mesh, working_points
-from shapecore.landmarks.proxy import proxies
+from shapecore.landmarks.proxy import Proxy, proxies
+from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.face_points import Landmark, located
 from shapecore.matching.hints import Landmarks
 from shapecore.matching.side_names import twin_name
 from shapecore.matching.symmetry import symmetry
-from shapecore.progress import Progress
+from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, as_prepared
 from shapecore.surface import geodesics
+from shapecore.surface.mesh import Mesh
 from shapecore.transfer.sides import sides
 
 # Along the surface at unit area: a twin this near to a landmark would only repeat it.
@@ -38,6 +42,61 @@ class Mirrored:
     def twins(self) -> dict[str, int]:
         """The vertices nearest to `points`."""
         return nearest_vertices(self.points)
+
+
+class Twin(NamedTuple):
+    point: Landmark
+    side: str  # "L" or "R": that of the landmark whose twin this is
+    is_new: bool  # False on the midline, and opposite another landmark
+
+
+@dataclass(frozen=True, eq=False)
+class TwinFinder:
+    """A mesh's symmetry, ready to give the twin of any landmark in a moment."""
+
+    proxy: Proxy
+    mirror: Correspondence
+    depths: np.ndarray  # of the proxy's vertices from the midline, above 0 on the left
+
+    @classmethod
+    def of(cls, mesh: AnyMesh, guides: Landmarks, progress: Progress | None = None) -> "TwinFinder":
+        """Takes and raises what `symmetry` does."""
+        [proxy] = proxies([as_prepared(mesh)])
+        mirror = symmetry(proxy.ready, proxy.restricted(guides), progress)
+        return cls(proxy, mirror, sides(mirror))
+
+    @property
+    def trusted(self) -> bool:
+        return self.mirror.trusted
+
+    def is_usable_on(self, mesh: Mesh) -> bool:
+        """Whether it is trusted, and `mesh` is its own in any pose."""
+        own = self.proxy.full.mesh
+        return self.trusted and mesh.topology_fingerprint == own.topology_fingerprint
+
+    def twins(self, landmarks: Sequence[Landmark], placed: Sequence[Landmark]) -> list[Twin]:
+        """One for each of `landmarks`. `placed` are all that the mesh has."""
+        ready = self.proxy.ready
+        here, others = (
+            located(ready, self.proxy.restricted(dict(enumerate(one))).values())
+            for one in (landmarks, placed)
+        )
+        there = self.mirror.at(here)
+        gaps = geodesics.nearest_seeds(ready.surface.graph, working_points(ready, others))[0]
+        is_new = gaps[working_points(ready, there)] > REPEAT
+        is_left = here.read(ready.mesh.triangles, self.depths) > 0
+        return [
+            Twin(point, "L" if left else "R", bool(new))
+            for point, left, new in zip(self.proxy.lifted(there), is_left, is_new, strict=True)
+        ]
+
+
+def twin_finders(
+    meshes: Sequence[AnyMesh], guides: Sequence[Landmarks], progress: Progress | None = None
+) -> list[TwinFinder]:
+    """One for each mesh, guided by its own landmarks."""
+    steps = (stage(progress, at / len(meshes), (at + 1) / len(meshes)) for at in count())
+    return list(map(TwinFinder.of, meshes, guides, steps))
 
 
 def find_mirror(
@@ -67,21 +126,15 @@ def mirror_landmarks(
         names = [name for name in landmarks if twin_name(name) not in landmarks]
     if not landmarks or not set(names) <= set(landmarks):
         raise LandmarkError("There is no such landmark to mirror. Add it first.")
-    [proxy] = proxies([full])
-    ready, marks, replaced = proxy.ready, proxy.restricted(landmarks), set(map(twin_name, names))
-    guides = {name: at for name, at in marks.items() if name in names or name not in replaced}
-    mirror = symmetry(ready, guides, progress)
-
-    here = located(ready, [marks[name] for name in names])
-    there, graph = mirror.at(here), ready.surface.graph
-    gaps = geodesics.nearest_seeds(graph, working_points(ready, located(ready, marks.values())))[0]
-    is_new = gaps[working_points(ready, there)] > REPEAT
-    is_left = here.read(ready.mesh.triangles, sides(mirror)) > 0
+    replaced = set(map(twin_name, names))
+    guides = {name: at for name, at in landmarks.items() if name in names or name not in replaced}
+    finder = TwinFinder.of(full, guides, progress)
+    twins = finder.twins([landmarks[name] for name in names], list(landmarks.values()))
     points, renamed = {}, {}
-    for row, (name, point) in enumerate(zip(names, proxy.lifted(there), strict=True)):
-        if twin := twin_name(name):
-            points[twin] = point
-        elif is_new[row] and landmarks.keys().isdisjoint([f"{name}.L", f"{name}.R"]):
-            own, other = "LR" if is_left[row] else "RL"
-            renamed[name], points[f"{name}.{other}"] = f"{name}.{own}", point
-    return Mirrored(points, renamed, mirror.trusted)
+    for name, twin in zip(names, twins, strict=True):
+        if other := twin_name(name):
+            points[other] = twin.point
+        elif twin.is_new and landmarks.keys().isdisjoint([f"{name}.L", f"{name}.R"]):
+            renamed[name] = f"{name}.{twin.side}"
+            points[f"{name}.{'R' if twin.side == 'L' else 'L'}"] = twin.point
+    return Mirrored(points, renamed, finder.trusted)

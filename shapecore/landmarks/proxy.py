@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from shapecore.maps.correspondence import moved
 from shapecore.maps.face_points import FacePoint, Landmark, as_landmarks, located, nearest_vertex
-from shapecore.matching.hints import Landmarks
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface.cells import grid_pieces
 from shapecore.surface.closest import Walker
@@ -21,6 +21,8 @@ from shapecore.threads import side_by_side
 # A mesh with more vertices is decimated, by clustering in a grid of this side at unit area.
 MOST_VERTICES, SIDE = 80_000, 0.007
 
+Key = TypeVar("Key")
+
 
 @dataclass(frozen=True, eq=False)
 class Proxy:
@@ -31,7 +33,7 @@ class Proxy:
     vertices: np.ndarray  # for each of its vertices, that of `full`
     clusters: np.ndarray  # for each vertex of `full`, its own
 
-    def restricted(self, landmarks: Landmarks) -> dict[str, Landmark]:
+    def restricted(self, landmarks: Mapping[Key, Landmark]) -> dict[Key, Landmark]:
         """The full mesh's landmarks, on the stand-in."""
         if self.ready is self.full:
             return dict(landmarks)

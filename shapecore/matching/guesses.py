@@ -33,6 +33,11 @@ FROM_AFAR, OUTWARD = Touch(0.06, 0, 0.3), 0.3
 
 def by_tips(pair: Pair) -> list[Fit]:
     """From pairings of the tips of limbs, and from the hints."""
+    return by_spreading(pair, seeds_of(pair))
+
+
+def seeds_of(pair: Pair) -> list[Seeds]:
+    """The likeliest pairings of tips, and the points that the hints pair."""
     moving, fixed = pair.moving.medium, pair.fixed.medium
     seeds: list[Seeds] = []
     for size, count, kept in PAIRINGS:
@@ -45,7 +50,7 @@ def by_tips(pair: Pair) -> list[Fit]:
     if pair.descriptors:
         nodes = pair.moving.coarse.samples
         seeds.append((nodes, pair.prior[nodes].argmin(axis=1)))
-    return by_spreading(pair, seeds)
+    return seeds
 
 
 def by_layouts(pair: Pair, known: Sequence[Fit] = ()) -> list[Fit]:

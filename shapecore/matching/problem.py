@@ -80,6 +80,12 @@ class Problem:
         )
         return source, target
 
+    def placed(self, fit: Fit) -> SurfacePoints:
+        """Where the fit puts each target vertex on the source."""
+        source, target = (shape.surface for shape in self.shapes)
+        points = source.fine.on_mesh(self.source.mesh, placing.placed(fit, source, self._pinned))
+        return points[target.fine.welded.point_of_vertex]
+
     def correspondence(
         self,
         fit: Fit,
@@ -88,11 +94,8 @@ class Problem:
         finished: Fit | None = None,
     ) -> Correspondence:
         """The dense match that one of the `finalists` gives, with its verdict."""
-        source, target = (shape.surface for shape in self.shapes)
-        finished = finished or finishing.finished(fit)
-        points = placing.placed(finished, source, self._pinned)
-        points = source.fine.on_mesh(self.source.mesh, points)
-        points = points[target.fine.welded.point_of_vertex]
+        target, finished = self.shapes[1].surface, finished or finishing.finished(fit)
+        points = self.placed(finished)
         evidence = verdict.evidence_of(fit, finished, finalists, target, unguided)
         judged = verdict.judged(evidence, target, self.pins)
         return Correspondence(

@@ -20,6 +20,8 @@ PATTERN_DEPTH = 0.45
 # A cell spans at least this many edges, or the vertices could not show it.
 EDGES_PER_CELL = 2.0
 SPOT_RADIUS, SPOT_COLOR = 0.05, (0.1, 0.35, 1.0)
+# Of the vertices, and the doubt below which even those are not worth showing.
+WEAKEST_SHARE, LEAST_DOUBT = 0.05, 0.02
 CONFIDENCE_COLORS = np.array([[0.88, 0.12, 0.16], [0.98, 0.75, 0.20], [0.80, 0.88, 0.86]])
 
 
@@ -54,6 +56,14 @@ def confidence_colors(confidence: np.ndarray) -> np.ndarray:
     """Red where the match is doubtful, through amber, to a quiet grey where it is sure."""
     steps = np.linspace(0, 1, len(CONFIDENCE_COLORS))
     return np.stack([np.interp(confidence, steps, part) for part in CONFIDENCE_COLORS.T], axis=1)
+
+
+def doubt_levels(found: Correspondence) -> np.ndarray:
+    """From 0 to 1 on the target. A match that is not trusted always shows its weakest areas."""
+    doubt = 1 - found.confidence
+    if found.trusted:
+        return doubt
+    return np.minimum(doubt / max(np.quantile(doubt, 1 - WEAKEST_SHARE), LEAST_DOUBT), 1)
 
 
 def doubt_colors(found: Correspondence) -> np.ndarray:

@@ -233,7 +233,7 @@ def test_an_untrusted_match_is_applied_only_on_insisting(addon, source, target):
         transfer()
     assert is_bare(target)
     overlays = addon("scene.paint").overlays
-    assert list(overlays(bpy.context.scene)) == ["Target"]
+    assert set(overlays(bpy.context.scene)) == {"Source", "Target"}
     assert (target.data.color_attributes.keys(), source.data.color_attributes.keys()) == (
         [],
         ["Paint"],

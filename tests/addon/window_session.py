@@ -15,6 +15,7 @@ import gpu
 import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 
+from shapecore.samples import load_sample_with_truth
 from shapecore.samples.export import export_samples
 
 
@@ -24,6 +25,7 @@ def addon(module):
 
 running = addon("jobs.running")
 SOURCE, TARGET = "Finished Cat", "Bare Cat"
+SAMPLES = {SOURCE: "cat_rest", TARGET: "cat_walk"}
 
 
 def window():
@@ -61,11 +63,22 @@ def press_in_view(key, **modifiers):
     yield from press(key, (region("WINDOW").x + 300, region("WINDOW").y + 50), **modifiers)
 
 
+def pixel_of(name, place):
+    main = region("WINDOW")
+    x, y = location_3d_to_region_2d(main, main.data, bpy.data.objects[name].matrix_world @ place)
+    return main.x + round(x), main.y + round(y)
+
+
 def click_object(name, **modifiers):
-    member, main = bpy.data.objects[name], region("WINDOW")
-    middle = member.matrix_world @ member.closest_point_on_mesh((0, 0, member.dimensions.z / 2))[1]
-    x, y = location_3d_to_region_2d(main, main.data, middle)
-    yield from press("LEFTMOUSE", (main.x + int(x), main.y + int(y)), **modifiers)
+    member = bpy.data.objects[name]
+    middle = member.closest_point_on_mesh((0, 0, member.dimensions.z / 2))[1]
+    yield from press("LEFTMOUSE", pixel_of(name, middle), **modifiers)
+
+
+def pixel_at(name, part):
+    vertex = load_sample_with_truth(SAMPLES[name]).landmarks[part]
+    point = bpy.data.objects[name].data.vertices[vertex]
+    return pixel_of(name, point.co - 0.01 * point.normal)  # clear of the outline
 
 
 def find_button(operator):
@@ -99,8 +112,56 @@ def layers(name):
     return {*member.vertex_groups.keys(), *member.data.color_attributes.keys()}
 
 
-def landmarks():
-    return [bpy.data.objects[name].data.shapecore_landmarks.keys() for name in (SOURCE, TARGET)]
+def dots(name):
+    return addon("scene.landmark_dots").dots_of(bpy.context, bpy.data.objects[name])
+
+
+def painted():
+    return set(addon("scene.paint").overlays(window().scene))
+
+
+def converse():
+    """Five pairs in seven clicks, then a drag, a removal and their undoing."""
+    region("WINDOW").data.view_distance *= 0.85
+    region("WINDOW").data.view_location = 0.75, 0, 0.2
+    yield from press("LEFTMOUSE", (yield from find_button("pick_landmarks")))
+    for part in ("nose", "hand.L", "toe.L"):
+        for name in (SOURCE, TARGET):
+            yield from press("LEFTMOUSE", pixel_at(name, part))
+    yield from finish_job()
+    five = {"Mark 1", "Mark 2.L", "Mark 2.R", "Mark 3.L", "Mark 3.R"}
+    assert dots(SOURCE).keys() == dots(TARGET).keys() == five
+    assert painted() == {SOURCE, TARGET}
+
+    yield from hover(*pixel_at(TARGET, "knee.L"))
+    [partner] = addon("scene.pointing").partners
+    seen = pixel_of(SOURCE, bpy.data.objects[SOURCE].matrix_world.inverted() @ partner)
+    assert np.abs(np.subtract(seen, pixel_at(SOURCE, "knee.L"))).max() < 10
+
+    before, goal = dict(dots(TARGET)), pixel_at(TARGET, "knee.L")
+    start = pixel_of(TARGET, before["Mark 3.L"].position)
+    for place, value in ((start, "PRESS"), (goal, "RELEASE")):
+        yield from hover(*place)
+        window().event_simulate("LEFTMOUSE", value, x=place[0], y=place[1])
+        yield
+    yield
+    moved = {name for name, dot in dots(TARGET).items() if dot.position != before[name].position}
+    assert moved == {"Mark 3.L", "Mark 3.R"}
+    assert pixel_of(TARGET, dots(TARGET)["Mark 3.L"].position) == goal
+    yield from press("X", goal)
+    assert dots(SOURCE).keys() == dots(TARGET).keys() == five - {"Mark 3.L"}
+    for _ in range(2):
+        yield from press_in_view("Z", ctrl=True)
+    assert dots(TARGET)["Mark 3.L"].position == before["Mark 3.L"].position
+
+    yield from press_in_view("ESC")
+    yield from finish_job()
+    assert not window().modal_operators
+    with within():
+        bpy.ops.shapecore.paint_match("INVOKE_DEFAULT", True)
+    assert bpy.context.window_manager.shapecore_result["matches"][0]["reused"]
+    for name in (SOURCE, TARGET):
+        bpy.ops.shapecore.clear_landmarks("EXEC_DEFAULT", True, object=name)
 
 
 def index_through_the_file_browser():
@@ -182,20 +243,20 @@ def session():
     yield from press_in_view("ESC")
     assert process.poll() is not None
     assert threading.active_count() == 1
-    assert not layers(TARGET)
+    assert not painted()
     print("done: cancel")
 
     yield from start_job(match)
     bpy.data.objects[TARGET].data.vertices[0].co.z += 0.001
     yield from finish_job()
     yield from press_in_view("ESC")  # closes the message
-    assert not layers(TARGET)
+    assert not painted()
     print("done: edit meanwhile")
 
     yield from start_job(match)
     yield from finish_job()
-    assert layers(TARGET) == {"Correspondence"}
-    assert view().spaces.active.shading.color_type == "VERTEX"
+    assert painted() == {SOURCE, TARGET}
+    assert not layers(TARGET)
     print("done: match")
 
     yield from press("LEFTMOUSE", transfer)
@@ -214,10 +275,10 @@ def session():
     print("done: bake")
 
     yield from press_in_view("Z", ctrl=True)
-    assert layers(TARGET) == {"Correspondence"}
-    yield from press_in_view("Z", ctrl=True)
+    assert painted()
     assert not layers(TARGET)
-    assert view().spaces.active.shading.color_type == "MATERIAL"
+    yield from press_in_view("Z", ctrl=True)
+    assert not painted()
     print("done: undo")
 
     yield from press_in_view("TAB")
@@ -230,32 +291,27 @@ def session():
     yield from press_in_view("TAB")
     print("done: undo in Edit Mode")
 
-    with within():
-        bpy.ops.shapecore.pick_landmarks("INVOKE_DEFAULT")
-    for name in (SOURCE, TARGET):
-        yield from click_object(name)
-    yield from press_in_view("ESC")
-    assert landmarks() == [["Mark 1"], ["Mark 1"]]
-    for _ in range(2):
-        yield from press_in_view("Z", ctrl=True)
-    assert landmarks() == [[], []]
+    yield from converse()
     print("done: landmarks")
 
     yield from index_through_the_file_browser()
     print("done: file browser")
 
+    with within():
+        bpy.ops.shapecore.clear_paint("EXEC_DEFAULT", True)
+
     process = yield from start_job(match)
     yield from press_in_view("Z", ctrl=True)
     assert process.poll() is not None
     yield from press_in_view("Z", ctrl=True, shift=True)
-    assert not layers(TARGET)
+    assert not painted()
     print("done: undo meanwhile")
 
     yield from start_job(match)
     bpy.data.objects.remove(bpy.data.objects[TARGET])
     yield from finish_job()
     yield from press_in_view("ESC")
-    assert "Correspondence" not in layers(SOURCE)
+    assert not painted()
     print("done: delete meanwhile")
 
     with within():

@@ -1,0 +1,13 @@
+"""The quick rough match."""
+
+from shapecore import prepare
+from shapecore.matching.sketch import sketch_match
+from shapecore.samples import load_sample_with_truth, match_errors
+
+
+def test_a_sketch_is_near_the_truth_and_never_trusted():
+    source, target = map(load_sample_with_truth, ("cat_rest", "cat_walk"))
+    pairs = {name: (source.landmarks[name], target.landmarks[name]) for name in ("nose", "toe.L")}
+    found = sketch_match(prepare(source.mesh), prepare(target.mesh), pairs)
+    assert match_errors(source, target, found.transfer(source.rest_positions)).mean() < 4
+    assert not found.trusted
