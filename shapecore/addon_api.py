@@ -66,6 +66,7 @@ from shapecore.transfer.layers import (
 from shapecore.transfer.mirroring import handedness, is_one_sided
 from shapecore.transfer.mixing import mixed, strength_on
 from shapecore.transfer.normals import CarriedNormals, turned_normals
+from shapecore.transfer.packing import PackedOffsets
 from shapecore.transfer.refitting import Refitted, Wearer, dress_each, has_shape_of
 from shapecore.transfer.shape import reshape_each, vertex_order
 from shapecore.transfer.skinning import skin_matrices, unskinned

@@ -1,6 +1,6 @@
 """Each kind of transfer through a match made before, with 60 groups and 50 shape keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -41,14 +41,12 @@ def uvs_of(mesh: Mesh) -> np.ndarray:
     return (corners[:, 1:] / np.ptp(corners) + islands).astype(np.float32)
 
 
-def offsets_of(mesh: Mesh) -> dict[str, np.ndarray]:
+def offsets_of(mesh: Mesh) -> Iterator[tuple[str, np.ndarray]]:
     """Each key swells a sixth of the shape."""
     places = slabs(mesh.vertices, KEYS)[:, None]
     outward = 0.1 * (mesh.vertices - mesh.vertices.mean(axis=0))
-    return {
-        f"key {key}": (outward * np.maximum(1 - np.abs(places - key) / 4, 0)).astype(np.float32)
-        for key in range(KEYS)
-    }
+    for key in range(KEYS):
+        yield f"key {key}", (outward * np.maximum(1 - np.abs(places - key) / 4, 0)).astype("f4")
 
 
 def matched(work: Workload) -> Correspondence:
@@ -108,7 +106,7 @@ def shape_keys(work: Workload) -> Timed:
     from shapecore.transfer.offsets import OffsetTransfer
 
     found = matched(work)
-    offsets = offsets_of(found.source)
+    offsets = dict(offsets_of(found.source))
     return lambda: [len(key) for key in map(OffsetTransfer(found), offsets.values())]
 
 
@@ -129,11 +127,15 @@ def pose(work: Workload) -> Timed:
 @case("transfer weights, UVs and shape keys")
 def layers(work: Workload) -> Timed:
     from shapecore.transfer.layers import Attribute, Layers, Order, carry_layers
+    from shapecore.transfer.packing import PackedOffsets
 
     found = matched(work)
     source, edges = found.source, np.empty((0, 2), int)
     attributes = {"UVMap": Attribute("corner", uvs_of(source))}
-    finished = Layers(source.vertices, edges, weights_of(source), attributes, offsets_of(source))
+    keys = PackedOffsets(len(source.vertices))
+    for name, offsets in offsets_of(source):
+        keys.add(name, offsets)
+    finished = Layers(source.vertices, edges, weights_of(source), attributes, keys)
     bare = Layers(found.target.vertices, edges, None)
     return partial(carry_layers, [Order(found, finished, bare, np.zeros(GROUPS, bool))])
 
@@ -173,5 +175,5 @@ def finish(member: Any, mesh: Mesh) -> None:
         group.add(groups[:, column].indices.tolist(), 1 / INFLUENCES, "REPLACE")
     member.data.uv_layers.new().uv.foreach_set("vector", uvs_of(mesh).ravel())
     keys = import_module(f"{PACKAGE}.scene.layers.keys")
-    for name, offsets in offsets_of(mesh).items():
+    for name, offsets in offsets_of(mesh):
         keys.write_key(keys.add_key(member, name), mesh.vertices + offsets)

@@ -80,14 +80,17 @@ class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
 
         shape = match.target
         # Under equal modifiers the base layers go straight across, and are not smoothed twice.
-        found = None if all(part.is_plain for part in shape.parts) else between_bases(match)
+        is_plain = all(part.is_plain for part in shape.parts)
+        found = None if is_plain else between_bases(match)
         if found:
             source = read_source(context, match.source, self, as_base=True)
         source, far_side = binder.source_for(shape, source), None
         if not found and any(has_mirror(part.object) for part in shape.parts):
             far_side = match.found.onto(shape.base, shape.mirror_image_of_base)
         return source, Order(
-            found or match.found.onto(shape.base, shape.vertex_of_base),
+            match.found
+            if is_plain
+            else found or match.found.onto(shape.base, shape.vertex_of_base),
             source.layers,
             target.layers,
             source.is_bone,

@@ -11,6 +11,7 @@ from bpy.types import Context
 from shapecore import ShapeCoreError
 
 from ..jobs.job import Steps
+from ..jobs.prepared import prepared
 from ..scene.layers.outcome import Outcome, counted
 from ..scene.matches import Match, compare_match, keep_match
 from .base import ShownError
@@ -42,6 +43,7 @@ class TransferOperator(MatchingOperator):
     ) -> Steps[list[Match]]:
         """A match that is not trusted is shown and explained, and nothing is transferred."""
         matches = yield from matched(context, source, targets, rig=rig, placement=self.asked)
+        matches = [_with_prepared(match) if match.is_reused else match for match in matches]
         doubtful = [match for match in matches if not match.found.trusted]
         if not doubtful or self.insist:
             return matches
@@ -65,6 +67,13 @@ class TransferOperator(MatchingOperator):
             return
         cure = "which cannot be overwritten" if self.replace else "as Replace Existing is off"
         self.warn(f"{done}. It kept its own {counted(outcome.kept)}, {cure}")
+
+
+def _with_prepared(match: Match) -> Match:
+    """With the work that the last match did on its meshes, if they have not moved since."""
+    source, target = both = prepared(match.found.source), prepared(match.found.target)
+    found = replace(match.found, source=source.mesh, target=target.mesh, prepared=both)
+    return replace(match, found=found)
 
 
 def require_unchanged(sides: Sequence[Source | Target]) -> None:

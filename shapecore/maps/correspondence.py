@@ -14,7 +14,7 @@ from shapecore.errors import TransferError
 from shapecore.files.disk import PathLike
 from shapecore.maps import stored
 from shapecore.maps.cloth import Cloth
-from shapecore.maps.corner_values import corner_points
+from shapecore.maps.corner_values import corner_values, face_values
 from shapecore.maps.inverse import inverted
 from shapecore.maps.overlay import Overlay
 from shapecore.maps.slits import reading_points
@@ -73,12 +73,12 @@ class Correspondence:
         """
         rows, overlay = self.source_values(values, domain), self.overlay
         if domain == "face":
-            return rows[overlay.faces]
+            return face_values(overlay, rows)
         if domain == "corner":
-            carried, loose = rows[overlay.twin_corners], overlay.twin_corners < 0
-            if not overlay.exact:
-                points = corner_points(overlay, rows)[loose]
-                carried[loose] = points.read(self.source.triangle_corners, rows)
+            if overlay.exact:
+                return rows[overlay.twin_corners]
+            carried, is_twin = corner_values(overlay, rows), overlay.twin_corners >= 0
+            carried[is_twin] = rows[overlay.twin_corners[is_twin]]
             return carried
         if not fill_doubtful:
             return overlay.matched.read(self.source.triangles, rows)
@@ -174,17 +174,22 @@ class Correspondence:
         self, source: ArrayLike | None = None, target: ArrayLike | None = None
     ) -> Correspondence:
         """The same correspondence, with other coordinates for either mesh's vertices."""
-        return replace(
-            self,
-            source=self.source if source is None else moved(self.source, source),
-            target=self.target if target is None else moved(self.target, target),
-            alternatives=(),
+        first, second = (
+            mesh if pose is None or np.array_equal(pose, mesh.vertices) else moved(mesh, pose)
+            for mesh, pose in ((self.source, source), (self.target, target))
         )
+        prepared = self.overlay.prepared
+        posed = replace(self, source=first, target=second, alternatives=(), prepared=prepared)
+        if first is self.source and second is self.target:
+            vars(posed)["overlay"] = self.overlay
+        return posed
 
     def onto(self, target: Mesh, vertices: np.ndarray) -> Correspondence:
         """The correspondence of a mesh made of the target's `vertices`: a part, or its cage."""
         rows = self.faces[vertices], self.barycentric[vertices], self.confidence[vertices]
-        part = Correspondence(self.source, target, *rows, self.trusted, self.reason)
+        part = Correspondence(
+            self.source, target, *rows, self.trusted, self.reason, prepared=self.overlay.prepared
+        )
         if self.gaps is None:
             return part
         return replace(part, gaps=self.gaps[vertices], part_of=(self, vertices))

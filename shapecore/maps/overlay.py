@@ -1,5 +1,7 @@
 """The target's faces laid over the source's surface, with the match's accidents taken out."""
 
+from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +11,7 @@ from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geodesics, geometry
 from shapecore.surface.closest import Walker
 from shapecore.surface.filling import Filler
+from shapecore.surface.mesh import Mesh
 from shapecore.surface.points import ON_EDGE, SurfacePoints
 from shapecore.surface.welding import WeldedSurface
 
@@ -64,7 +67,7 @@ class Overlay:
     @cached_property
     def scale(self) -> float:
         """Source lengths over target lengths, at a typical edge."""
-        here, there = self._edge_lengths(self.matched)
+        here, there = self._own_lengths, self._matched_lengths
         usable = (here > 0) & (there > 0)
         return float(np.median(there[usable] / here[usable])) if usable.any() else 1.0
 
@@ -93,7 +96,7 @@ class Overlay:
     def intact_edges(self) -> np.ndarray:
         """The edges of the welded target whose ends are neighbours on the source too."""
         edges = self.target_surface.edges
-        return edges if self.exact else edges[~self._torn(self.vertices)]
+        return edges if self.exact else edges[~self._torn(self._lengths)]
 
     @cached_property
     def corners(self) -> SurfacePoints:
@@ -134,14 +137,58 @@ class Overlay:
             return faces
         return np.where(twins >= 0, faces, self.source.triangle_faces[self.centres.triangles])
 
+    @cached_property
+    def corner_places(self) -> np.ndarray:
+        """(target corners,) the point of the welded target that each is at."""
+        return self.target_surface.point_of_vertex[self.target.corner_vertices]
+
+    @cached_property
+    def source_perimeters(self) -> np.ndarray:
+        return geometry.perimeters(self.source.vertices, self.source.triangles)
+
+    def faces_near(self, is_marked: np.ndarray, jumps: Callable[..., np.ndarray]) -> np.ndarray:
+        """(target faces,) those that may reach a marked point of the welded source, or are torn.
+
+        A face is torn too where `jumps(vertices, other vertices, their distances on the source)`.
+        All other faces lie each within a few source triangles, clear of the marks.
+        """
+        places, edges = self.target_surface.point_of_vertex, self._edges
+        on, lengths = self.vertices.triangles, self._lengths
+        is_on_mark = is_marked[self.source_surface.point_of_vertex][self.source.triangles[on].T]
+        reaches = self.source_perimeters[on]
+
+        def is_rough(one: np.ndarray, other: np.ndarray, apart: np.ndarray) -> np.ndarray:
+            return (apart > np.maximum(reaches[one], reaches[other])) | jumps(one, other, apart)
+
+        is_near = np.zeros(len(self.leaders), bool)
+        is_near[places[is_on_mark.any(axis=0)]] = True
+        is_broken = geometry.in_batches(is_rough, *edges.T, lengths) | self._torn(lengths)
+        is_near[places[edges[is_broken]]] = True
+        twins = np.flatnonzero(self.leaders[places] != np.arange(len(places)))
+        is_near[places[twins[jumps(twins, self.leaders[places[twins]], 0)]]] = True
+        return np.logical_or.reduceat(is_near[self.corner_places], self.target.face_starts)
+
+    def within(self, is_kept: np.ndarray) -> "Overlay":
+        """The overlay of only these faces of the target, for their corners and centres."""
+        if is_kept.all():
+            return self
+        target, is_own = self.target, is_kept[self.target.corner_faces]
+        _ = self.vertices, self.scale, self._walker
+        part, faces = copy(self), (target.corner_vertices[is_own], target.face_sizes[is_kept])
+        for name in ("corners", "centres", "faces", "corner_places", "_corner_positions"):
+            vars(part).pop(name, None)
+        part.target = Mesh.from_corners(target.vertices, *faces)
+        part.twin_corners = self.twin_corners[is_own]
+        return part
+
     def at(self, points: SurfacePoints) -> SurfacePoints:
         """Each point's partner: its face's corners are blended, and the blend put on the source."""
         corners = self.target.triangle_corners
-        goals = points.read(corners, self._corner_places)
+        goals = points.read(corners, self._corner_positions)
         return self._walker.towards(goals, self.corners.triangles[points.nearest(corners)])[0]
 
     @cached_property
-    def _corner_places(self) -> np.ndarray:
+    def _corner_positions(self) -> np.ndarray:
         return self.positions(self.corners)
 
     def positions(self, points: SurfacePoints) -> np.ndarray:
@@ -153,25 +200,51 @@ class Overlay:
         joints = self.source_surface.point_of_vertex[self.source.triangles]
         return Walker(self.source.vertices, self.source.triangles, joints)
 
-    def _edge_lengths(self, points: SurfacePoints) -> tuple[np.ndarray, np.ndarray]:
-        """The lengths of the welded target's edges: its own, and on the source."""
-        edges = self.leaders[self.target_surface.edges]
-        return (
-            geometry.length(geometry.edge_vectors(self.target.vertices, edges)),
-            geometry.length(geometry.edge_vectors(self.positions(points), edges)),
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        """Those of the welded target, between its vertices."""
+        return self.leaders.astype(np.int32)[self.target_surface.edges]
+
+    def _lengths_at(self, places: np.ndarray) -> np.ndarray:
+        return geometry.in_batches(
+            lambda edges: geometry.length(geometry.edge_vectors(places, edges)), self._edges
         )
 
-    def _torn(self, points: SurfacePoints) -> np.ndarray:
-        edges = self.target_surface.edges
-        here, there = self._edge_lengths(points)
+    @cached_property
+    def _own_lengths(self) -> np.ndarray:
+        return self._lengths_at(self.target.vertices)
+
+    @cached_property
+    def _matched_lengths(self) -> np.ndarray:
+        return self._lengths_at(self.positions(self.matched))
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        """On the source, without the strays."""
+        if self.vertices is self.matched:
+            return self._matched_lengths
+        return self._lengths_at(self.positions(self.vertices))
+
+    def _torn(self, lengths: np.ndarray) -> np.ndarray:
+        """Which edges are, with these lengths on the source."""
+        here, (start, end) = self._own_lengths, self.target_surface.edges.T
+        is_torn = lengths > TORN_STRETCH * self.scale * here
+        rows = np.flatnonzero(is_torn)
         # A short edge slips as far as those around it do.
+        usual = (self._usual_lengths[start[rows]] + self._usual_lengths[end[rows]]) / 2
+        is_torn[rows] = lengths[rows] > TORN_STRETCH * self.scale * usual
+        return is_torn
+
+    @cached_property
+    def _usual_lengths(self) -> np.ndarray:
+        """The geometric mean round each point of the welded target."""
+        here, ends = self._own_lengths, self.target_surface.edges.ravel()
         logs = np.repeat(np.log(here + 1e-3 * here.mean()), 2)
-        usual = np.exp(np.bincount(edges.ravel(), logs) / np.bincount(edges.ravel()))
-        return there > TORN_STRETCH * self.scale * np.maximum(here, usual[edges].mean(axis=1))
+        return np.exp(np.bincount(ends, logs) / np.bincount(ends))
 
     def _strays(self) -> np.ndarray:
         surface = self.target_surface
-        torn, count = self._torn(self.matched), len(surface.points)
+        torn, count = self._torn(self._matched_lengths), len(surface.points)
         # A point that hangs on by an edge or two has strayed as well.
         loose = np.bincount(surface.edges.ravel(), np.repeat(torn - 0.5, 2), count) >= 0
         intact = surface.edges[~torn & ~loose[surface.edges].any(axis=1)]

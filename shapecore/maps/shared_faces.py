@@ -18,12 +18,15 @@ def twin_corners(source: Mesh, target: Mesh, twins: np.ndarray) -> np.ndarray:
     if not len(pending):
         return found
     theirs = source.corner_vertices
-    known = _outline_keys(source, theirs, theirs[source.next_corners])
-    following = vertices[target.next_corners]
+    is_twin = np.bincount(twins + 1, minlength=len(source.vertices) + 1)[1:] > 0
+    offered = np.flatnonzero(np.logical_and.reduceat(is_twin[theirs], source.face_starts))
+    if not len(offered):
+        return found
+    known = _outline_keys(source, offered, theirs)
     # The same winding first, so that two faces back to back each find their own.
-    for sides in ((vertices, following), (following, vertices)):
-        faces = _pair_equal(_outline_keys(target, *sides)[pending], known)
-        here, there = pending[faces >= 0], faces[faces >= 0]
+    for way in (1, -1):
+        faces = _pair_equal(_outline_keys(target, pending, vertices, way), known)
+        here, there = pending[faces >= 0], offered[faces[faces >= 0]]
         runs, corners = rows_of(target.face_starts[here], target.face_sizes[here])
         source_runs, options = rows_of(source.face_starts[there], source.face_sizes[there])
         order = np.argsort(geometry.pair_keys(runs, vertices[corners]), kind="stable")
@@ -38,13 +41,16 @@ def twin_edges(source_edges: np.ndarray, target_edges: np.ndarray, twins: np.nda
     return _pair_equal(geometry.edge_keys(twins[target_edges]), geometry.edge_keys(source_edges))
 
 
-def _outline_keys(mesh: Mesh, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _outline_keys(mesh: Mesh, faces: np.ndarray, names: np.ndarray, way: int = 1) -> np.ndarray:
     """(faces,) a 64-bit hash of each face's directed sides, wherever its first corner is."""
-    keys = geometry.pair_keys(starts, ends).astype(np.uint64) + np.uint64(1)
+    sizes = mesh.face_sizes[faces]
+    corners = rows_of(mesh.face_starts[faces], sizes)[1]
+    sides = names[corners], names[mesh.next_corners[corners]]
+    keys = geometry.pair_keys(*sides[::way]).astype(np.uint64) + np.uint64(1)
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 0x9E3779B97F4A7C15):
         keys *= np.uint64(factor)
         keys ^= keys >> np.uint64(31)
-    return np.add.reduceat(keys, mesh.face_starts)
+    return np.add.reduceat(keys, np.cumsum(sizes) - sizes)
 
 
 def _pair_equal(wanted: np.ndarray, known: np.ndarray) -> np.ndarray:

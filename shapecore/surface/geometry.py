@@ -1,8 +1,12 @@
 """Areas, normals and edges of triangles given as plain arrays."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
+
+BATCH = 16_384
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -39,6 +43,22 @@ def area_vectors(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     b -= a
     c -= a
     return cross(b, c) / 2
+
+
+def perimeters(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """(triangles,) the sum of the lengths of each one's sides."""
+
+    def of(some: np.ndarray) -> np.ndarray:
+        a, b, c = (points.take(corner, axis=0) for corner in some.T)
+        return length(a - b) + length(b - c) + length(c - a)
+
+    return in_batches(of, triangles)
+
+
+def in_batches(compute: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+    """`compute` of the arrays, row for row, with temporaries small enough to stay in the cache."""
+    starts = range(0, max(len(arrays[0]), 1), BATCH)
+    return np.concatenate([compute(*(one[at : at + BATCH] for one in arrays)) for at in starts])
 
 
 def sum_by(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
@@ -119,3 +139,10 @@ def components(edges: np.ndarray, count: int) -> tuple[int, np.ndarray]:
     links = scipy.sparse.coo_matrix((np.ones(len(edges), bool), tuple(edges.T)), (count, count))
     part_count, parts = connected_components(links, directed=False)
     return part_count, parts.astype(np.intp)
+
+
+def triangle_parts(triangles: np.ndarray) -> np.ndarray:
+    """(triangles,) a number shared by those that are joined through their vertices."""
+    corners = triangles.astype(np.int32)
+    ends = np.repeat(corners[:, 0], 2), corners[:, 1:].ravel()
+    return components(np.array(ends).T, corners.max() + 1)[1][corners[:, 0]]

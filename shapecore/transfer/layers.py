@@ -14,6 +14,7 @@ from shapecore.transfer.garments import worn_offsets
 from shapecore.transfer.marks import transfer_edge_marks, transfer_vertex_marks
 from shapecore.transfer.normals import CarriedNormals, transfer_normals
 from shapecore.transfer.offsets import OffsetTransfer
+from shapecore.transfer.packing import PackedOffsets
 from shapecore.transfer.skinning import skin_matrices
 from shapecore.transfer.weights import Weights, transfer_weights
 
@@ -41,7 +42,7 @@ class Layers:
     edges: np.ndarray  # (edges, 2)
     weights: Weights
     attributes: dict[str, Attribute] = field(default_factory=dict)
-    offsets: dict[str, np.ndarray] = field(default_factory=dict)  # each (vertices, 3)
+    offsets: PackedOffsets = field(default_factory=lambda: PackedOffsets(0))  # each (vertices, 3)
     normals: CustomNormals | None = None
 
 
@@ -68,7 +69,7 @@ class Delivery:
     layers: Layers
     is_exact: bool
     is_copy: bool  # it has the source's rest shape too, so no shape key is baked into it
-    own_offsets: dict[str, np.ndarray]  # the target's, turned into `layers.rest` by binding
+    own_offsets: PackedOffsets  # the target's, turned into `layers.rest` by binding
     placement: np.ndarray  # (4, 3) how binding moves the target as a whole
     normals: CarriedNormals | None
     far_side: Layers | None  # the weights and offsets that the mirror image would need
@@ -106,16 +107,21 @@ def _deliver(order: Order, progress: Progress) -> Delivery:
         if own_offsets:
             same = np.arange(len(rest))
             itself = Correspondence.from_vertices(resting.target, moved(found.target, rest), same)
-            own_offsets = _offsets(OffsetTransfer(itself), own_offsets, stage(progress, 0.6, 0.7))
+            own_offsets = _offsets(
+                OffsetTransfer(itself), own_offsets, len(rest), stage(progress, 0.6, 0.7)
+            )
 
-    offsets, is_copy = {}, False
+    offsets, is_copy = PackedOffsets(len(rest)), False
     if source.offsets and found.gaps is not None:
         offsets = _offsets(
-            worn_offsets(found, source.rest, rest), source.offsets, stage(progress, 0.7)
+            worn_offsets(found, source.rest, rest), source.offsets, len(rest), stage(progress, 0.7)
         )
     elif source.offsets:
         carry = OffsetTransfer(found.in_pose(source.rest, rest), fill_doubtful=fill)
-        offsets, is_copy = _offsets(carry, source.offsets, stage(progress, 0.7)), carry.is_copy
+        offsets, is_copy = (
+            _offsets(carry, source.offsets, len(rest), stage(progress, 0.7)),
+            carry.is_copy,
+        )
     layers = Layers(rest, target.edges, weights, attributes, offsets)
 
     normals = far_side = None
@@ -145,10 +151,13 @@ def _attributes(order: Order, progress: Progress) -> dict[str, Attribute]:
 
 
 def _offsets(
-    carry: Callable[[np.ndarray], np.ndarray], offsets: dict[str, np.ndarray], progress: Progress
-) -> dict[str, np.ndarray]:
-    carried = {}
+    carry: Callable[[np.ndarray], np.ndarray],
+    offsets: PackedOffsets,
+    count: int,
+    progress: Progress,
+) -> PackedOffsets:
+    carried = PackedOffsets(count)
     for number, (name, values) in enumerate(offsets.items()):
         progress(number / len(offsets), "Carrying shape keys")
-        carried[name] = carry(values).astype(values.dtype)
+        carried.add(name, carry(values).astype(values.dtype, copy=False))
     return carried

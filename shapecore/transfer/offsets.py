@@ -23,6 +23,9 @@ from shapecore.transfer.rigid_parts import RigidParts
 
 # Damps a slope across a nearly flat ring of edges, which the ring cannot measure.
 SLOPE_DAMPING = 1e-3
+# A source triangle shows no facets on the target if its perimeter is below this share of the root
+# of the area, and fewer than this many vertices lie on it.
+FINE_PERIMETER, CROWDED = 0.03, 4
 # Stiff, so that only a pose turns an offset, and a difference of shape does not.
 TURNING = Elasticity(0.05, 0.1, 0.003, 0.15)
 
@@ -43,7 +46,7 @@ class OffsetTransfer:
         shape = len(found.target.vertices), 3, 3
         self.frames = _frames(found) if copied is None else np.broadcast_to(copied[:3], shape)
         self._linear = overlay.vertices.interpolation(source.triangles, len(source.vertices))
-        self._curved = self._linear if found.exact else _cubic_interpolation(overlay)
+        self._curved = self._linear if found.exact else _cubic_interpolation(overlay, self._linear)
 
     def __call__(self, offsets: ArrayLike) -> np.ndarray:
         """(target vertices, 3) from (source vertices, 3). Raises TransferError for other rows."""
@@ -91,36 +94,46 @@ def _frames(found: Correspondence) -> np.ndarray:
     return found.overlay.vertices.read(fine.welded.point_of_vertex[found.source.triangles], frames)
 
 
-def _cubic_interpolation(overlay: Overlay) -> scipy.sparse.csr_matrix:
+def _cubic_interpolation(
+    overlay: Overlay, linear: scipy.sparse.csr_matrix
+) -> scipy.sparse.csr_matrix:
     """(target vertices, source vertices) weights that follow each vertex's slope.
 
     Linear weights would print a coarse source's edges on a fine target. These are the cubic
     Hermite triangle's: they pass through the source's values and keep an affine field affine.
     """
-    source, points = overlay.source, overlay.vertices
+    source, on = overlay.source, overlay.vertices.triangles
+    is_coarse = overlay.source_perimeters[on] > FINE_PERIMETER * overlay.source_surface.scale
+    is_coarse |= np.bincount(on)[on] >= CROWDED
+    if not is_coarse.any():
+        return linear
+    points = overlay.vertices[is_coarse]
     corners, shares = source.triangles[points.triangles], points.barycentric
     middle = shares.prod(axis=1, keepdims=True)
     of_values = SurfacePoints(points.triangles, shares**2 * (3 - 2 * shares) + 2 * middle)
     weights = of_values.interpolation(source.triangles, len(source.vertices))
-    places = overlay.source_surface.point_of_vertex[source.triangles]
-    for along, slopes in zip(source.vertices.T, _slopes(overlay), strict=True):
+    needed, places = np.unique(overlay.source_surface.point_of_vertex[corners], return_inverse=True)
+    for along, slopes in zip(source.vertices.T, _slopes(overlay, needed), strict=True):
         here = along[corners]
         of_slopes = sum(
             (shares**2 * np.roll(shares, turn, axis=1) + middle / 2)
             * (np.roll(here, turn, axis=1) - here)
             for turn in (1, 2)
         )
-        blend = SurfacePoints(points.triangles, np.asarray(of_slopes))
-        weights += blend.interpolation(places, slopes.shape[0]) @ slopes
-    return weights
+        blend = SurfacePoints(np.arange(len(corners)), np.asarray(of_slopes))
+        weights += blend.interpolation(places.reshape(-1, 3), len(needed)) @ slopes
+    rows = np.where(is_coarse, len(on) - 1 + np.cumsum(is_coarse), np.arange(len(on)))
+    return scipy.sparse.vstack([linear, weights], format="csr")[rows]
 
 
-def _slopes(overlay: Overlay) -> Iterator[scipy.sparse.csr_matrix]:
-    """For X, Y and Z, (welded points, vertices) the least-squares slope at each source point."""
+def _slopes(overlay: Overlay, needed: np.ndarray) -> Iterator[scipy.sparse.csr_matrix]:
+    """For X, Y and Z, (needed, vertices) the least-squares slope at those welded points."""
     source, surface = overlay.source, overlay.source_surface
-    edges = geometry.unique_edges(geometry.half_edges(source.triangles))
+    is_needed = np.bincount(needed, minlength=len(surface.points))[surface.point_of_vertex] > 0
+    around = source.triangles[is_needed[source.triangles.T].any(axis=0)]
+    edges = geometry.unique_edges(geometry.half_edges(around))
     sides, count = geometry.edge_vectors(source.vertices, edges), len(surface.points)
-    touching = _incidence(surface.point_of_vertex[edges], (1, 1), count).T
+    touching = _incidence(surface.point_of_vertex[edges], (1, 1), count).T.tocsr()[needed]
     differences = _incidence(edges, (-1, 1), len(source.vertices))
     spreads = np.stack([touching @ (sides * part[:, None]) for part in sides.T], axis=1)
     sizes = np.einsum("ijj->i", spreads)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import bmesh
 import numpy as np
+from bmesh.types import BMDeformVert
 from bpy.utils import flip_name
 
 from shapecore.addon_api import Weights, merge_weights
@@ -29,16 +31,20 @@ def editable(data: Any) -> Iterator[Any]:
         mesh.free()
 
 
+def _members(mesh: Any) -> list[Any]:
+    """Each vertex's weights, by group."""
+    return list(map(itemgetter(mesh.verts.layers.deform.verify()), mesh.verts))
+
+
 def read_weights(data: Any, count: int) -> Weights:
     """(vertices, `count`) the weights of the mesh's groups."""
     if not count:
         return Weights((len(data.vertices), 0))
     with editable(data) as mesh:
-        layer = mesh.verts.layers.deform.verify()
-        members = [vertex[layer] for vertex in mesh.verts]
-        starts = np.cumsum([0, *map(len, members)])
-        groups = np.fromiter(chain.from_iterable(one.keys() for one in members), np.intp)
-        weights = np.fromiter(chain.from_iterable(one.values() for one in members), float)
+        members = _members(mesh)
+        starts = np.r_[0, np.cumsum(np.fromiter(map(len, members), np.intp, len(members)))]
+        groups = np.fromiter(chain.from_iterable(map(BMDeformVert.keys, members)), np.intp)
+        weights = np.fromiter(chain.from_iterable(map(BMDeformVert.values, members)), float)
     # Files from elsewhere can hold weights of groups that no longer exist.
     shape = len(members), groups.max(initial=count) + 1
     return Weights((weights, groups, starts), shape)[:, :count]
@@ -119,8 +125,7 @@ def used_groups(weights: Weights, names: list[str]) -> set[str]:
 
 def _write_weights(data: Any, weights: Weights, written: np.ndarray, old: Weights) -> None:
     with editable(data) as mesh:
-        layer = mesh.verts.layers.deform.verify()
-        members = [vertex[layer] for vertex in mesh.verts]
+        members = _members(mesh)
         for vertex, group, _ in _entries(old, written):
             del members[vertex][group]
         for vertex, group, weight in _entries(weights, written):
@@ -132,4 +137,4 @@ def _entries(weights: Weights, columns: np.ndarray) -> Iterator[tuple[int, int, 
     entries = weights.tocoo()
     wanted = columns[entries.col]
     parts = entries.row, entries.col, entries.data
-    return zip(*(part[wanted].tolist() for part in parts), strict=True)
+    return zip(*(part[wanted].data for part in parts), strict=True)

@@ -1,5 +1,6 @@
 """Shape keys and their drivers."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def read_key(key: Any) -> np.ndarray:
 
 
 def write_key(key: Any, positions: np.ndarray) -> None:
-    key.points.foreach_set("co", positions.astype(np.float32).ravel())
+    key.points.foreach_set("co", np.asarray(positions, np.float32).ravel())
 
 
 def write_positions(data: Any, positions: np.ndarray) -> None:
@@ -54,14 +55,14 @@ def add_key(member: Object, name: str) -> Any:
 
 def read_offsets(
     context: Context, part: Part, keys: list[Any], as_base: bool
-) -> tuple[np.ndarray | None, list[np.ndarray | None]]:
+) -> tuple[np.ndarray | None, Iterable[np.ndarray | None]]:
     """The unposed vertices and each key's offsets: of `part.mesh`, or with `as_base` of its base.
 
     Each is None if the modifiers then make other vertices.
     """
     member, basis = part.object, read_basis(part.object)
     if as_base or part.is_plain:
-        return basis, [read_key(key) - basis for key in keys]
+        return basis, (read_key(key) - basis for key in keys)
     shown = [one for one in member.modifiers if one.show_viewport and one.name not in part.without]
     may_renumber = any(one.type in REBUILDING for one in shown)
     skins = [one.name for one in shown if one.type == "ARMATURE"]
@@ -89,18 +90,18 @@ def read_offsets(
 
 
 def write_keys(
-    receiver: Receiver, offsets: dict[str, np.ndarray], models: dict[str, Any], is_copy: bool
+    receiver: Receiver,
+    offsets: Mapping[str, np.ndarray],
+    names: list[str],
+    models: dict[str, Any],
+    is_copy: bool,
 ) -> None:
-    """Writes `offsets` from the basis, in the object's space, as keys set up like `models`."""
+    """Writes the `offsets` named, from the basis in the object's space, as keys like `models`."""
     member, options, outcome = receiver.object, receiver.options, receiver.outcome
     # One object of several gets only the keys that move it.
-    moving = {name for name, offset in offsets.items() if receiver.is_whole or offset.any()}
-    offsets = {
-        name: offset
-        for name, offset in offsets.items()
-        if name in moving or models[name].relative_key.name in moving
-    }
-    if not offsets:
+    moving = {name for name in names if receiver.is_whole or offsets[name].any()}
+    names = [name for name in names if {name, models[name].relative_key.name} & moving]
+    if not names:
         return
     if not member.data.shape_keys:
         model = next(iter(models.values())).id_data
@@ -109,12 +110,12 @@ def write_keys(
     blocks, basis = member.data.shape_keys.key_blocks, read_basis(member)
     kept = {key.name for key in blocks if key.lock_shape or not options.replace} | {blocks[0].name}
     written = []
-    for name, offset in offsets.items():
+    for name in names:
         (outcome.kept if name in kept else outcome.written)["shape_keys"].add(name)
         if name in kept:
             continue
-        shape, parent = basis + offset, models[name].relative_key.name
-        if parent in kept and parent in offsets:
+        shape, parent = basis + offsets[name], models[name].relative_key.name
+        if parent in kept and parent in names:
             shape += read_key(blocks[parent]) - basis - offsets[parent]
         if receiver.strength.min() < 1:
             shape = mixed(

@@ -11,7 +11,14 @@ import scipy.sparse
 from bpy.types import Context, Object
 
 from shapecore import Mesh, TransferError
-from shapecore.addon_api import Attribute, CustomNormals, Layers, Weights, turned_normals
+from shapecore.addon_api import (
+    Attribute,
+    CustomNormals,
+    Layers,
+    PackedOffsets,
+    Weights,
+    turned_normals,
+)
 
 from ..arrays import read_positions, transformed
 from ..evaluation import evaluated
@@ -243,10 +250,10 @@ def _read_keys(
     options: Any,
     as_base: bool,
     lost: dict[Part, set[str]],
-) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, Any]]:
+) -> tuple[np.ndarray, PackedOffsets, dict[str, Any]]:
     """The rest pose in the world, each key's offsets there, and the data-block that holds it."""
     rest = np.concatenate([(part.base if as_base else part.mesh).vertices for part in parts])
-    offsets: dict[str, np.ndarray] = {}
+    offsets = PackedOffsets(len(rest))
     models: dict[str, Any] = {}
     if not (options.bind or (options.shape_keys and any(keys.shape_keys(p.object) for p in parts))):
         return rest, offsets, models
@@ -263,6 +270,5 @@ def _read_keys(
                 lost[part].add(key.name)
                 continue
             models.setdefault(key.name, key.id_data)
-            offset = offsets.setdefault(key.name, np.zeros(rest.shape, np.float32))
-            offset[first:end] = move @ matrix[:3, :3].T.astype(np.float32)
+            offsets.add(key.name, move, first, matrix[:3, :3].T.astype(np.float32))
     return rest, offsets, models

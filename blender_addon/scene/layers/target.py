@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shapecore import TransferError
-from shapecore.addon_api import Layers, Weights
+from shapecore.addon_api import Layers, PackedOffsets, Weights
 
 from ..arrays import read_array, transformed
 from ..shapes import Part, Shape
@@ -33,14 +33,14 @@ class Target:
 def read_target(shape: Shape, options: Any) -> Target:
     require_writable(shape)
     rests, edges = [], []
-    offsets: dict[str, np.ndarray] = {}
+    offsets = PackedOffsets(len(shape.base.vertices))
     for part, rows in spans(shape):
         basis = keys.read_basis(part.object)
         rests.append(transformed(basis, part.matrix))
         edges.append(read_edges(part.object.data) + rows["point"].start)
         for key in keys.shape_keys(part.object) if options.bind else ():
-            offset = offsets.setdefault(key.name, np.zeros(shape.base.vertices.shape, np.float32))
-            offset[rows["point"]] = (keys.read_key(key) - basis) @ part.matrix[:3, :3].T
+            turn = part.matrix[:3, :3].T.astype(np.float32)
+            offsets.add(key.name, keys.read_key(key) - basis, rows["point"].start, turn)
     rest = np.concatenate(rests)
     layers = Layers(rest, np.concatenate(edges), Weights((len(rest), 0)), {}, offsets)
     return Target(shape, layers, _strength(shape, options), _key_names(shape))

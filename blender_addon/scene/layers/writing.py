@@ -78,15 +78,16 @@ def _write_layers(
         normals = replace(delivery.normals, vectors=delivery.normals.vectors[rows["corner"]])
         write_normals(receiver, normals, matrix)
     to_object = np.linalg.pinv(matrix[:3, :3]).T.astype(np.float32)
-    offsets = {name: offset[points] @ to_object for name, offset in carried.offsets.items()}
+    offsets = carried.offsets.part(points, to_object)
+    names = list(offsets)
     if delivery.far_side and has_mirror(receiver.object):
         for name in _one_sided_keys(source, (carried, delivery.far_side), points):
-            del offsets[name]
+            names.remove(name)
             receiver.outcome.notes.append(
                 f"'{receiver.object.name}' did not get the shape key '{name}', which differs "
                 "between the sides. Apply its Mirror modifier first."
             )
-    keys.write_keys(receiver, offsets, source.key_models(), delivery.is_copy)
+    keys.write_keys(receiver, offsets, names, source.key_models(), delivery.is_copy)
 
 
 def _one_sided_keys(source: Source, sides: tuple[Layers, Layers], points: slice) -> Iterator[str]:
