@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from shapecore.linear import nearest_rotations
 from shapecore.matching import guesses, limbs
-from shapecore.matching.alignments import alignments, axis_rotations, principal_axes
+from shapecore.matching.alignments import axis_rotations, outwardness, principal_axes
 from shapecore.matching.fits import ROUGH_ANCHOR, closest_points, following, rough_fit
 from shapecore.matching.limbs import Seeds
 from shapecore.matching.pair import Pair
@@ -24,8 +24,9 @@ from shapecore.surface.level import Level
 SHORTEST_LIMB, SAME_TIP = 0.08, 0.25
 # The other shape's tips include ears, horns and corners, so many of them are considered.
 OPTIONS = 12
-# Heads and tails differ most between characters, so tips are first paired for arms and legs alone.
-ARMS_AND_LEGS = 4
+# What counts in pairing tips, beside their places: a limb's heading, the log of its girth, and how
+# far out it ends. So many of the pairings are fitted.
+HEADING, GIRTH, OUTWARD, TURNED = 0.55, 1.15, 1.4, 3
 # What counts as distance between a limb and the trunk, and between a limb's root and its tip.
 LIMB_LENGTH, TIP_LENGTH = 0.15, 0.2
 REACHES = np.geomspace(0.4, 0.08, 5)
@@ -43,12 +44,6 @@ def by_structure(found: list[Fit]) -> list[Fit]:
     furthest = np.r_[fixed.points @ principal_axes(fixed), fixed.points].reshape(2, -1, 3)
     hubs = fixed.blurred(np.concatenate([*furthest, *-furthest], axis=1), 6).argmax(axis=0)
     options = np.unique(np.r_[limbs.tips(fixed, OPTIONS), hubs])
-    mine, theirs = _bearings(moving, ends), _bearings(fixed, options).reshape(-1, 6)
-
-    def pointing_alike(rotation: np.ndarray) -> tuple[float, Seeds]:
-        costs = cdist((mine @ rotation).reshape(-1, 6), theirs, "sqeuclidean")
-        rows, columns = linear_sum_assignment(costs)
-        return costs[rows, columns].mean(), (ends[rows], options[columns])
 
     def turned(rotation: np.ndarray) -> Deformation:
         return Deformation.uniform(pair.moving.coarse, np.r_[rotation, np.zeros((1, 3))])
@@ -59,14 +54,8 @@ def by_structure(found: list[Fit]) -> list[Fit]:
         rotation = nearest_rotations((starts - starts.mean(axis=0)).T @ goals)
         found = [*found, _forked(pair, turned(rotation), (here, there))]
     else:
-        found = found + [guesses.from_rotation(pair, one) for one in alignments(moving, fixed, 2)]
-        rotations = [np.eye(3), *axis_rotations(moving, fixed)]
-        for rotation in sorted(rotations, key=lambda one: pointing_alike(one)[0])[:2]:
-            here, there = pointing_alike(rotation)[1]
-            found.append(_forked(pair, turned(rotation), (here, there)))
-            found.append(
-                _anchored(pair, turned(rotation), (here[:ARMS_AND_LEGS], there[:ARMS_AND_LEGS]))
-            )
+        likeliest = _pointing_alike(moving, fixed, ends, options)[:TURNED]
+        found = found + [_forked(pair, turned(rotation), tips) for rotation, tips in likeliest]
     for fit in distinct(found, 2):
         apart = fixed.geodesics[np.ix_(fit.maps.forward[ends], options)]
         rows, columns = linear_sum_assignment(apart)
@@ -108,14 +97,40 @@ def _anchored(pair: Pair, start: Deformation, seeds: Seeds) -> Fit:
     return rough_fit(pair, following(pair, start, [anchors, closest], REACHES[1:]))
 
 
-def _bearings(level: Level, tips: np.ndarray) -> np.ndarray:
-    """(tips, 2, 3) where each is, for the size of the shape, and which way its limb points."""
-    near, far = (
-        np.exp(-(((level.geodesics[tips] - at) / 0.12) ** 2)) * level.weights for at in (0, 0.2)
+def _pointing_alike(
+    moving: Level, fixed: Level, ends: np.ndarray, options: np.ndarray
+) -> list[tuple[np.ndarray, Seeds]]:
+    """Rotations, each with the pairing of tips that it suggests; no two alike, the best first."""
+    (mine, own), (theirs, other) = _bearings(moving, ends), _bearings(fixed, options)
+    unlike, found = cdist(own, other, "sqeuclidean"), []
+    for rotation in (np.eye(3), *axis_rotations(moving, fixed)):
+        costs = unlike + cdist(
+            (mine @ rotation).reshape(-1, 6), theirs.reshape(-1, 6), "sqeuclidean"
+        )
+        rows, columns = linear_sum_assignment(costs)
+        found.append((costs[rows, columns].mean(), rotation, (ends[rows], options[columns])))
+    kept: dict[bytes, tuple[np.ndarray, Seeds]] = {}
+    for _, rotation, tips in sorted(found, key=lambda row: row[0]):
+        kept.setdefault(tips[1].tobytes(), (rotation, tips))
+    return list(kept.values())
+
+
+def _bearings(level: Level, tips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(tips, 2, 3) each one's place and its limb's heading; (tips, 2) its girth and outwardness."""
+    rings = (
+        np.exp(-(((level.geodesics[tips] - at) / width) ** 2)) * level.weights + 1e-30
+        for at, width in ((0, 0.12), (0.1, 0.07), (0.2, 0.12))
     )
-    end, root = (one @ level.points / one.sum(axis=1, keepdims=True) for one in (near, far))
-    size = np.sqrt(level.weights @ geometry.dot(level.points, level.points)) + 1e-12
-    return np.stack([end / size, geometry.unit(end - root)], axis=1)
+    squares = geometry.dot(level.points, level.points)
+    end, cuff, root = (
+        one @ np.c_[level.points, squares] / one.sum(axis=1)[:, None] for one in rings
+    )
+    girths = np.log(np.abs(cuff[:, 3] - geometry.dot(cuff[:, :3], cuff[:, :3])) + 1e-12) / 2
+    size, headings = np.sqrt(level.weights @ squares) + 1e-12, geometry.unit((end - root)[:, :3])
+    return (
+        np.stack([end[:, :3] / size, HEADING * headings], axis=1),
+        np.c_[GIRTH * girths, OUTWARD * outwardness(level)[tips]],
+    )
 
 
 def _forks(level: Level, tips: np.ndarray) -> np.ndarray:
