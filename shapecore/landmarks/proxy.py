@@ -76,7 +76,7 @@ def _decimated(ready: PreparedMesh) -> Proxy:
     level = Level(welded.points, welded.points, np.ones(count), welded.edges, same, same)
     cells = grid_pieces(level, welded.edges, np.full(count, SIDE))
     a, b, c = (corners := cells[welded.triangles]).T
-    triangles = corners[(a != b) & (b != c) & (c != a)]
+    triangles = _without_fins(corners[(a != b) & (b != c) & (c != a)])
     if not len(triangles):
         return Proxy(ready, ready, same, same)
     vertices = np.empty(count, np.intp)
@@ -84,3 +84,10 @@ def _decimated(ready: PreparedMesh) -> Proxy:
     vertices = vertices[level.central_points(cells)]
     light = PreparedMesh(Mesh(mesh.vertices[vertices], triangles))
     return Proxy(ready, light, vertices, cells[welded.point_of_vertex])
+
+
+def _without_fins(triangles: np.ndarray) -> np.ndarray:
+    """Without pairs that are back to back. Welding would keep one of each, which has a rim."""
+    corners = np.sort(triangles, axis=1)
+    _, kinds, counts = np.unique(corners, axis=0, return_inverse=True, return_counts=True)
+    return triangles[counts[kinds.ravel()] % 2 == 1]

@@ -128,6 +128,7 @@ def test_dense_meshes_are_marked_through_light_stand_ins(cats):
     marks = suggest_landmarks(dense[0], 8)
     [carried] = carry_landmarks(dense[0], marks, dense[1:])
     assert all(len(proxy.vertices) < MOST_VERTICES / 2 for proxy in proxies(dense))
+    assert not any(proxy.ready.hierarchy.is_open for proxy in proxies(dense))
     assert carried.trusted and all(
         rests[0][at, 0] > 0 for name, at in marks.items() if ".L" in name
     )
