@@ -15,6 +15,8 @@ CLOSED = 0.2
 LEAST_GAP = 0.002
 # Points that are searched for contacts, and the neighbours in the key that each one tries.
 MOST_POINTS, TRIED = 6000, 6
+# Contacts are looked for only if one of this many points keeps less than this share of a gap.
+GLANCE, NARROWED = 600, 0.6
 # A correction is blended from this many contacts, and reaches these multiples of their gaps.
 BLENDED, REACHES = 24, (1.0, 0.5)
 
@@ -66,16 +68,27 @@ class Contacts:
         moving = moving[geometry.length(given[moving]) > self._least / 2]
         if not len(moving):
             return moving, moving
-        moving = moving[:: -(-len(moving) // MOST_POINTS)]
-        ends = origins[moving] + given[moving]
-        low, high = ends.min(axis=0) - self._least, ends.max(axis=0) + self._least
-        others = np.flatnonzero(((origins + given > low) & (origins + given < high)).all(axis=1))
+        step = max(len(moving) // (2 * MOST_POINTS), 1)
+        moving, shifted = moving[:: -(-len(moving) // MOST_POINTS)], origins[::step] + given[::step]
+        ends, is_around = origins[moving] + given[moving], np.ones(len(shifted), bool)
+        for own, along in zip(ends.T, shifted.T, strict=True):
+            is_around &= (along > own.min() - self._least) & (along < own.max() + self._least)
+        if not len(others := step * np.flatnonzero(is_around)):
+            return others, others
         others = others[:: -(-len(others) // (2 * MOST_POINTS))]
-        tree = KDTree(origins[others] + given[others], balanced_tree=False)
-        after, near = tree.query(ends, np.arange(min(TRIED, tree.n)) + 1)
-        near = others[near]
-        before = geometry.length(origins[near] - origins[moving, None])
-        is_own = (self._parts[near] == self._parts[moving, None]) & (before > self._least)
-        ratios = np.where(is_own, after / (before + 1e-300), np.inf)
-        rows = np.flatnonzero(ratios.min(axis=1) < CLOSED)
-        return moving[rows], near[rows, ratios[rows].argmin(axis=1)]
+        tree = KDTree(origins[others] + given[others], balanced_tree=False, compact_nodes=False)
+
+        def gaps_left(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """The least share of its gap that each keeps to a neighbour, and that neighbour."""
+            after, near = tree.query(origins[rows] + given[rows], np.arange(min(TRIED, tree.n)) + 1)
+            near = others[near]
+            before = geometry.length(origins[near] - origins[rows, None])
+            is_own = (self._parts[near] == self._parts[rows, None]) & (before > self._least)
+            ratios = np.where(is_own, after / (before + 1e-300), np.inf)
+            return ratios.min(axis=1), near[np.arange(len(rows)), ratios.argmin(axis=1)]
+
+        # Most keys close nothing, which a few of their points show.
+        if gaps_left(moving[:: -(-len(moving) // GLANCE)])[0].min() > NARROWED:
+            return moving[:0], moving[:0]
+        ratios, near = gaps_left(moving)
+        return moving[ratios < CLOSED], near[ratios < CLOSED]

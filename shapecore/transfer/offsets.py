@@ -18,6 +18,7 @@ from shapecore.surface import geometry
 from shapecore.surface.motions import turned
 from shapecore.surface.points import SurfacePoints
 from shapecore.transfer.contacts import Contacts
+from shapecore.transfer.packing import moving
 from shapecore.transfer.placement import copy_placement
 from shapecore.transfer.rigid_parts import RigidParts
 
@@ -45,8 +46,9 @@ class OffsetTransfer:
         # (target vertices, 3, 3) what turns a vector on the source into one on the target.
         shape = len(found.target.vertices), 3, 3
         self.frames = _frames(found) if copied is None else np.broadcast_to(copied[:3], shape)
-        self._linear = overlay.vertices.interpolation(source.triangles, len(source.vertices))
-        self._curved = self._linear if found.exact else _cubic_interpolation(overlay, self._linear)
+        linear = overlay.vertices.interpolation(source.triangles, len(source.vertices))
+        self._reads = linear.astype(bool)
+        self._curved = linear if found.exact else _cubic_interpolation(overlay, linear)
 
     def __call__(self, offsets: ArrayLike) -> np.ndarray:
         """(target vertices, 3) from (source vertices, 3). Raises TransferError for other rows."""
@@ -55,14 +57,14 @@ class OffsetTransfer:
             raise TransferError("Offsets must be three finite numbers for each source vertex.")
         found = self._found
         # What the key leaves still stays exactly still, and costs nothing.
-        rows = np.flatnonzero(self._linear @ given.any(axis=1))
-        read, carried = np.zeros((2, len(self.frames), 3))
-        read[rows] = (
+        rows = np.flatnonzero(self._reads @ moving(given))
+        read, carried = np.zeros((len(self.frames), 3)), np.zeros((len(self.frames), 3))
+        read[rows] = moves = (
             self._curved[rows] @ given
             if len(rows) < len(read) / 4
             else (self._curved @ given)[rows]
         )
-        carried[rows] = turned(read[rows], self.frames[rows])
+        carried[rows] = turned(moves, self.frames[rows])
         carried = found.filler.fill(carried) if self._fill else carried
         if slits := across_slits(found.overlay, given):
             rows, points = slits
