@@ -1,6 +1,7 @@
 """Cases, and measuring each in a process of its own, so that its peak memory is its own."""
 
 import json
+import os
 import pkgutil
 import resource
 import statistics
@@ -63,7 +64,13 @@ def all_cases() -> dict[tuple[str, str], Case]:
 def command(*words: object) -> Timed:
     """A run of `shapecore`, from the start of its process to the end."""
     line = [sys.executable, "-m", "shapecore", *map(str, words)]
-    return lambda: subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
+    return lambda: subprocess.run(line, check=True, stdout=subprocess.DEVNULL, env=compiling())
+
+
+def compiling() -> dict[str, str]:
+    """An environment that keeps bytecode, as an installed package has it. uv installs without."""
+    kept = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    return kept | {"PYTHONPYCACHEPREFIX": str(ROOT / "build" / "bytecode")}
 
 
 def in_child(module: str, *words: object) -> subprocess.CompletedProcess[str]:

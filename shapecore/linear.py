@@ -24,6 +24,13 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return gemm(1, first, second, trans_a=first is right, trans_b=second is left).T
 
 
+def linear_sum_assignment(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the cheapest one-to-one pairing."""
+    import scipy.optimize  # here, since it is a fifth of a command's start, and not always needed
+
+    return scipy.optimize.linear_sum_assignment(costs)
+
+
 def nearest_rows(
     queries: np.ndarray, options: np.ndarray, penalties: np.ndarray | float = 0.0
 ) -> np.ndarray:

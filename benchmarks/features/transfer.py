@@ -166,13 +166,17 @@ def operator(work: Workload, name: str, prepare: Callable[[Any, Mesh], None] | N
     return partial(getattr(bpy.ops.shapecore, name), source="Source", target="Target", insist=True)
 
 
-def finish(member: Any, mesh: Mesh) -> None:
-    from benchmarks.blender import PACKAGE
-
+def finish_groups(member: Any, mesh: Mesh) -> None:
     groups = weights_of(mesh).tocsc()
     for column in range(groups.shape[1]):
         group = member.vertex_groups.new(name=f"group {column}")
         group.add(groups[:, column].indices.tolist(), 1 / INFLUENCES, "REPLACE")
+
+
+def finish(member: Any, mesh: Mesh) -> None:
+    from benchmarks.blender import PACKAGE
+
+    finish_groups(member, mesh)
     member.data.uv_layers.new().uv.foreach_set("vector", uvs_of(mesh).ravel())
     keys = import_module(f"{PACKAGE}.scene.layers.keys")
     for name, offsets in offsets_of(mesh):

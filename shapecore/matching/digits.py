@@ -6,10 +6,9 @@ Closest points cannot follow a finger that has curled away, or tell it from the 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from shapecore.linear import product
+from shapecore.linear import linear_sum_assignment, product
 from shapecore.surface import geodesics, geometry
 from shapecore.surface.hierarchy import Hierarchy
 from shapecore.threads import side_by_side

@@ -1,10 +1,10 @@
 """Pairing loose parts whole, so that skin seeks skin, and an eyeball or a tooth its own twin."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from shapecore.linear import linear_sum_assignment
 from shapecore.surface.level import Level
 
 # Twins differ by less than this in the log of their size, and in place by this share of it. A

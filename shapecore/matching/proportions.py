@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from shapecore.linear import nearest_rotations
+from shapecore.linear import linear_sum_assignment, nearest_rotations
 from shapecore.matching import guesses, limbs
 from shapecore.matching.alignments import axis_rotations, outwardness, principal_axes
 from shapecore.matching.fits import ROUGH_ANCHOR, closest_points, following, rough_fit
