@@ -44,11 +44,15 @@ class Seeds:
 
 def may_share_faces(source: PreparedMesh, target: PreparedMesh) -> bool:
     """A quick glance, which spares unrelated meshes the rest."""
-    if len(_seeds_by_valence(source, target).source):
+    # A mesh that is tried against its own mirror image learns nothing from a point like itself.
+    is_same, seeds = source is target, _seeds_by_valence(source, target)
+    if np.count_nonzero((seeds.source != seeds.target) | (not is_same)) >= PROOF:
         return True
     counts = [len(ready.welded.points) for ready in (source, target)]
     share, rng = min(np.sqrt(GLANCE / min(counts)), 1), np.random.default_rng(0)
     samples = [np.flatnonzero(rng.random(count) < share) for count in counts]
+    if is_same and share < 1:
+        samples[1] = np.setdiff1d(samples[1], samples[0])
     here, there = map(_distances, (source, target), samples)
     return bool(
         np.isfinite(KDTree(here).query(there, distance_upper_bound=SAME_DISTANCES)[0]).any()
