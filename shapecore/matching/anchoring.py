@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
+from scipy.spatial import KDTree
 
 from shapecore.spectral.eigensolver import factorised
 from shapecore.spectral.prepared import PreparedMesh
@@ -47,6 +48,20 @@ def onto_source(source: PreparedMesh, target: PreparedMesh) -> np.ndarray:
 def closest_skin(source: PreparedMesh, places: np.ndarray) -> Skin:
     triangles, barycentric, gaps = source.remembered(_locator).closest(places)
     return _skin(source, SurfacePoints(triangles, barycentric), gaps)
+
+
+def skin_near(source: PreparedMesh, places: np.ndarray) -> Skin:
+    """Nearly always the closest, and much sooner found for places well off a dense surface."""
+    welded, (tree, triangles) = source.welded, source.remembered(_some_triangles)
+    starts = triangles[tree.query(places, eps=0.1)[1]]
+    return _skin(source, *Walker(welded.points, welded.triangles).towards(places, starts))
+
+
+def _some_triangles(ready: PreparedMesh) -> tuple[KDTree, np.ndarray]:
+    """A tree of the detail level's points, and a welded triangle at each."""
+    fine, detail = ready.detailed.fine, ready.detailed.detail
+    samples = fine.cells_of(detail)
+    return KDTree(fine.points[samples]), fine.parents[fine.at(samples).triangles]
 
 
 def skin_beneath(source: PreparedMesh, garment: PreparedMesh) -> Skin:

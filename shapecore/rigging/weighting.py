@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse
-from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from shapecore.matching.planes import ON_SURFACE
@@ -10,6 +9,7 @@ from shapecore.rigging.mirror import Mirror
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin, normalised, segment_distances, segment_offsets
 from shapecore.rigging.template import Template
+from shapecore.spectral.eigensolver import factorised
 from shapecore.surface import geometry
 from shapecore.surface.mesh import Mesh
 from shapecore.surface.welding import weld
@@ -88,12 +88,7 @@ def _diffused(skin: Skin, holds: np.ndarray) -> Weights:
     weights = skin.weights
     stiffness = _stiffness(skin)
     pull = (holds * skin.surface.scale**2 + 1e-3) * skin.surface.areas + 1e-9
-    solver = splu(
-        (stiffness + scipy.sparse.diags(pull)).tocsc(),
-        permc_spec="MMD_AT_PLUS_A",
-        diag_pivot_thresh=0,
-        options={"SymmetricMode": True},
-    )
+    solver = factorised(stiffness + scipy.sparse.diags(pull))
     forces, columns = (scipy.sparse.diags(pull) @ weights).tocsc(), []
     for first in range(0, weights.shape[1], BONES_AT_ONCE):
         block = forces[:, first : first + BONES_AT_ONCE]

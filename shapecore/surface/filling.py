@@ -39,6 +39,8 @@ class Filler:
         self._solver = splu(
             (scipy.sparse.diags(totals + own) - links[:, free]).tocsc(),
             permc_spec="MMD_AT_PLUS_A",
+            relax=1,
+            panel_size=4,
             options={"SymmetricMode": True},
         )
         given = links.multiply(slots < 0) + scipy.sparse.csr_matrix(

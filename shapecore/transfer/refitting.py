@@ -14,7 +14,7 @@ from shapecore.errors import TransferError
 from shapecore.linear import cofactors, determinants, nearest_rotations
 from shapecore.maps.cloth import Cloth
 from shapecore.maps.correspondence import Correspondence
-from shapecore.matching.anchoring import closest_skin, onto_source, skin_beneath
+from shapecore.matching.anchoring import closest_skin, onto_source, skin_beneath, skin_near
 from shapecore.matching.in_place import OUT_OF_REACH
 from shapecore.matching.match import match
 from shapecore.progress import Progress, stage
@@ -182,7 +182,7 @@ class _Outfit:
         starts, every = closest_skin(target, ends).points.triangles, np.ones(len(places), bool)
         cleared = self._clearance.restored(body, places, starts, normals, every)
         # Another limb or another part of the target may reach into the cloth as well.
-        nearest = closest_skin(target, cleared)
+        nearest = skin_near(target, cleared)
         is_other = geometry.dot(nearest.normals, normals) > FACING
         is_other &= nearest.gaps < 0.9 * np.abs(body.beneath(cleared, starts)[0]) - 1e-4
         if is_other.any():

@@ -1,7 +1,10 @@
 """Laying the source on the target's surface, with its own edge flow and no folds."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse
+from scipy.sparse.linalg import LinearOperator, cg
 
 from shapecore.maps.correspondence import Correspondence
 from shapecore.registration.from_map import MORPHING, PointPairs
@@ -16,6 +19,8 @@ from shapecore.surface.orientation import opposite_half_edges
 FOLLOWING = Elasticity(0.006, 0.3, 0.0005, 0.05)
 SMOOTHNESS = (4.0, 1.0, 0.3, 0.1)
 FOLD = np.radians(50)
+# A point that is drawn to the target more weakly than this mostly follows its neighbours.
+LOOSE = 0.1
 
 
 def wrapped(found: Correspondence, held: np.ndarray) -> np.ndarray:
@@ -55,13 +60,35 @@ def wrapped(found: Correspondence, held: np.ndarray) -> np.ndarray:
         weights = trust / (1 + (gaps / (0.005 * target.scale)) ** 2) ** 2
         for _ in range(3):
             system = scipy.sparse.diags(weights + 1e-6) + smoothness / 6 * laplacian
-            places = start + factorised(system).solve(weights[:, None] * (goals - start))
+            forces = weights[:, None] * (goals - start)
+            places = start + _solved(system.tocsr(), forces, places - start, weights < LOOSE)
             folded = hinges.points[hinges.angles(places) > angles + FOLD]
             if not len(folded):
                 break
             weights[folded] *= 0.1
         triangles = points.triangles
     return vertices + (places - start)[rows]
+
+
+def _solved(
+    system: scipy.sparse.csr_matrix, forces: np.ndarray, guess: np.ndarray, is_loose: np.ndarray
+) -> np.ndarray:
+    """By conjugate gradients. Only the loose points, which would take long, are factorised."""
+    loose, diagonal = np.flatnonzero(is_loose), system.diagonal()[:, None]
+    factors = factorised(system[loose][:, loose]) if len(loose) else None
+
+    def roughly(rest: np.ndarray) -> np.ndarray:
+        shifts = rest / diagonal
+        if factors:
+            shifts[loose] = factors.solve(rest[loose])
+        return shifts
+
+    def flat(apply: Callable[[np.ndarray], np.ndarray]) -> LinearOperator:
+        shape = forces.size, forces.size
+        return LinearOperator(shape, lambda one: apply(one.reshape(-1, 3)).ravel(), dtype=float)
+
+    shifts, _ = cg(flat(system.dot), forces.ravel(), guess.ravel(), rtol=1e-4, M=flat(roughly))
+    return shifts.reshape(-1, 3)
 
 
 class _Hinges:
