@@ -28,6 +28,7 @@ from .operators import (
     match,
     messages,
     mirroring,
+    motion,
     pointing,
     refit,
     retrieval_training,
@@ -100,6 +101,8 @@ CLASSES = (
     mirroring.SHAPECORE_OT_mirror_colors,
     mirroring.SHAPECORE_OT_select_mirror,
     pointing.SHAPECORE_OT_show_partner,
+    motion.SHAPECORE_OT_transfer_animation,
+    motion.SHAPECORE_OT_track_sequence,
     refit.SHAPECORE_OT_refit,
     retrieval_training.SHAPECORE_OT_train_retrieval,
     retrieval_training.SHAPECORE_OT_export_retrieval,
@@ -132,6 +135,7 @@ CLASSES = (
     transfer_panels.SHAPECORE_PT_transfer_options,
     transfer_panels.SHAPECORE_PT_transfer_shape,
     transfer_panels.SHAPECORE_PT_textures,
+    transfer_panels.SHAPECORE_PT_motion,
 )
 # Each of these defines some of:
 #     PROPERTIES = {(bpy.types.Scene, "shapecore_name"): bpy.props.IntProperty()}

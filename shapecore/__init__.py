@@ -40,8 +40,10 @@ _MODULES = {
     "save_mesh": "files.meshes",
     "spectrum": "spectral.prepared",
     "symmetry": "matching.symmetry",
+    "track": "transfer.tracking",
     "train_descriptors": "landmarks.training",
     "train_retrieval": "retrieval.training",
+    "transfer_animation": "transfer.animation",
     "transfer_weights": "transfer.weights",
     "wrapped_source": "transfer.shape",
 }
@@ -79,8 +81,10 @@ __all__ = [
     "save_mesh",
     "spectrum",
     "symmetry",
+    "track",
     "train_descriptors",
     "train_retrieval",
+    "transfer_animation",
     "transfer_weights",
     "wrapped_source",
 ]
@@ -109,6 +113,7 @@ if TYPE_CHECKING:
     from shapecore.rigging.rig import Rig
     from shapecore.spectral.prepared import PreparedMesh, prepare, spectrum
     from shapecore.surface.mesh import Mesh
+    from shapecore.transfer.animation import transfer_animation
     from shapecore.transfer.garments import GarmentOffsets
     from shapecore.transfer.offsets import OffsetTransfer
     from shapecore.transfer.refitting import refit
@@ -116,6 +121,7 @@ if TYPE_CHECKING:
     from shapecore.transfer.symmetrizing import MirrorTransfer
     from shapecore.transfer.textures.baking import bake_textures
     from shapecore.transfer.textures.images import Texture, VertexColors
+    from shapecore.transfer.tracking import track
     from shapecore.transfer.weights import transfer_weights
 else:
 

@@ -9,6 +9,7 @@ from shapecore.files.colors import to_linear, to_srgb
 from shapecore.files.error_context import naming_the_faulty
 from shapecore.files.materials import FIRST_TILE
 from shapecore.files.meshes import MESH_SUFFIXES
+from shapecore.files.sequences import natural_order, save_point_cache
 from shapecore.files.spreadsheets import folded
 from shapecore.files.tables import read_landmarks, write_landmarks
 from shapecore.files.thumbnails import thumbnail_pixels
@@ -52,6 +53,7 @@ from shapecore.spectral.prepared import as_prepared
 from shapecore.surface.geometry import length, vertex_normals
 from shapecore.surface.motions import from_matrices, inverted, moved, to_matrices
 from shapecore.surface.seams import seam_edges
+from shapecore.transfer.animation import animate_each
 from shapecore.transfer.beneath import fills_holes, lies_on, matched_beneath
 from shapecore.transfer.binding import is_in_present_pose, lies_on_source
 from shapecore.transfer.colors import correspondence_colors, doubt_colors, doubt_levels

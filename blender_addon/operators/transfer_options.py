@@ -65,6 +65,7 @@ class LayerOptions:
     )
     materials: switch("Materials", "Carry the material slots, and each face's material", True)
     shape_keys: switch("Shape Keys", "Carry shape keys, turned into the target's pose", True)
+    keyframes: switch("Keyframes", "Copy the keyframes of the shape keys", True)
     drivers: switch("Drivers", "Copy the drivers of the shape keys")
     bind: switch(
         "Bind to Armature",
@@ -127,8 +128,15 @@ class ShapeOptions:
     )
 
 
+class MotionOptions:
+    cache: switch(
+        "Mesh Cache",
+        "Play from a PC2 file beside the .blend, instead of a shape key for each frame",
+    )
+
+
 class ShapeCoreTransferSettings(
-    MatchOptions, BakeOptions, LayerOptions, ShapeOptions, bpy.types.PropertyGroup
+    MatchOptions, BakeOptions, LayerOptions, ShapeOptions, MotionOptions, bpy.types.PropertyGroup
 ):
     pass
 

@@ -1,15 +1,20 @@
 """The poses that a shape's animation goes through."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 from bpy.types import Context, Object
 
-from shapecore import Mesh
+from shapecore import Mesh, MeshError, TransferError
 
+from .arrays import read_positions, transformed
 from .choice import Holder, mesh_objects
-from .shapes import read_shape
+from .evaluation import evaluated
+from .shapes import Shape, read_shape
+
+# These need each frame from their start on.
+SIMULATIONS = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "NODES"}
 
 
 def animation_poses(context: Context, holder: Holder, count: int) -> dict[int, Mesh]:
@@ -23,6 +28,84 @@ def animation_poses(context: Context, holder: Holder, count: int) -> dict[int, M
             mesh = read_shape(context, holder).mesh
             poses.setdefault(mesh.fingerprint, (frame, mesh))
     return dict(poses.values())
+
+
+def motion_of(
+    context: Context, shape: Shape, frames: range, others: Sequence[Shape]
+) -> tuple[np.ndarray, set[Shape]]:
+    """The shape's vertices, (frames, vertices, 3), and those of `others` that move meanwhile.
+
+    Raises TransferError if it keeps still, or changes its vertices.
+    """
+    motion, moving = np.empty((len(frames), *shape.mesh.vertices.shape), np.float32), set()
+    with _playing(context, shape.holder, frames) as steps:
+        for frame in steps:
+            if (vertices := _vertices_now(context, shape)) is None:
+                raise TransferError(
+                    f"'{shape.name}' has other vertices at frame {frame}. Turn off the modifiers "
+                    "that rebuild it, or make one mesh of it with Track Sequence."
+                )
+            motion[frame - frames[0]] = vertices
+            moving |= {one for one in others if one not in moving and _has_moved(context, one)}
+    if len(frames) > 1 and all(np.array_equal(one, motion[0]) for one in motion):
+        raise TransferError(
+            f"'{shape.name}' does not move from frame {frames[0]} to {frames[-1]}. Give it an "
+            "action, take its armature out of Rest Position, or change the frame range."
+        )
+    return motion, moving
+
+
+def shapes_over(context: Context, holder: Holder, frames: range) -> list[Shape]:
+    """The shape at each frame. Raises MeshError if it has no faces at one, or never changes."""
+    shapes = []
+    with _playing(context, holder, frames) as steps:
+        for frame in steps:
+            try:
+                shapes.append(read_shape(context, holder))
+            except MeshError as problem:
+                raise MeshError(f"At frame {frame}, {problem}") from problem
+    if len(frames) > 1 and all(
+        one.mesh.fingerprint == shapes[0].mesh.fingerprint for one in shapes
+    ):
+        raise MeshError(
+            f"'{holder.name}' does not change from frame {frames[0]} to {frames[-1]}. "
+            "Select an object for each frame, or choose their collection as the target."
+        )
+    return shapes
+
+
+def _vertices_now(context: Context, shape: Shape) -> np.ndarray | None:
+    """In the world; or None if there are no longer as many."""
+    rows = []
+    for part in shape.parts:
+        with evaluated(context, part.object, part.without) as result:
+            rows.append(transformed(read_positions(result.data), np.array(result.matrix_world)))
+            sizes = len(result.data.vertices), len(result.data.loops)
+        if sizes != (len(part.mesh.vertices), len(part.mesh.corner_vertices)):
+            return None
+    return np.concatenate(rows)
+
+
+def _has_moved(context: Context, shape: Shape) -> bool:
+    now, then = _vertices_now(context, shape), shape.mesh.vertices
+    return now is None or bool(np.abs(now - then).max() > 1e-5 * np.ptp(then, axis=0).max())
+
+
+@contextmanager
+def _playing(context: Context, holder: Holder, frames: range) -> Iterator[Iterator[int]]:
+    """Gives the frames, each once the scene is at it, and then puts the scene back."""
+    scene = context.scene
+    kinds = {one.type for member in mesh_objects(holder) for one in member.modifiers}
+    is_simulated = kinds & SIMULATIONS or scene.rigidbody_world
+
+    def steps() -> Iterator[int]:
+        for frame in range(min(frames[0], 1) if is_simulated else frames[0], frames.stop):
+            scene.frame_set(frame)
+            if frame in frames:
+                yield frame
+
+    with _pose_kept(context, {one for one in scene.objects if one.animation_data}):
+        yield steps()
 
 
 def _movers(holder: Holder) -> set[Object]:

@@ -72,6 +72,7 @@ def _draw_jobs(
     job(grid, "rig", "Rig", "ARMATURE_DATA")
     job(grid, "refit", "Refit", "MOD_CLOTH")
     job(grid, "transfer_shape", "Wrap", "MOD_SHRINKWRAP").mode = "WRAP"
+    job(layout, "transfer_animation", "Transfer Animation")
     if source and targets and has_textures(source):
         job(layout, "bake_textures", "Bake Textures")
     if fitted_armature(context.active_object):

@@ -8,7 +8,7 @@ from bpy.types import Context, UILayout
 # What Object > ShapeCore lists, in groups.
 GROUPS = (
     ("match", "next_match", "mirror_match", "transfer", "bake_textures"),
-    ("rig", "update_weights", "refit"),
+    ("rig", "update_weights", "refit", "transfer_animation", "track_sequence"),
     ("mirror_weights", "mirror_shape_key", "split_shape_key", "mirror_colors"),
     ("pick_landmarks", "suggest_landmarks", "mirror_landmarks", "carry_landmarks"),
     ("find_similar", "sort_look_alikes", "link_copies"),

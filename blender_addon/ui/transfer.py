@@ -49,8 +49,9 @@ class SHAPECORE_PT_transfer_options(FoldedPanel):
         bend = switches.row()
         bend.active = settings.bind
         bend.prop(settings, "bend")
-        drivers = switches.row()
+        drivers = switches.column(align=True)
         drivers.active = settings.shape_keys
+        drivers.prop(settings, "keyframes", text="Shape Key Keyframes")
         drivers.prop(settings, "drivers", text="Shape Key Drivers")
         for name in ("replace", "fill_doubtful", "only_selected"):
             switches.prop(settings, name)
@@ -71,6 +72,14 @@ class SHAPECORE_PT_transfer_shape(FoldedPanel):
         self.layout.prop(context.scene.shapecore_transfer, "hold", icon="GROUP_VERTEX")
         for mode, label, _ in MODES[1:]:
             button(self.layout, "shapecore.transfer_shape", text=label).mode = mode
+
+
+class SHAPECORE_PT_motion(FoldedPanel):
+    bl_label = "Motion"
+
+    def draw(self, context: Context) -> None:
+        self.layout.prop(context.scene.shapecore_transfer, "cache")
+        button(self.layout, "shapecore.track_sequence")
 
 
 class SHAPECORE_PT_textures(FoldedPanel):

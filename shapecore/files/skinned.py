@@ -6,6 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
+import numpy as np
+from scipy.spatial import KDTree
+
 from shapecore.errors import FileError
 from shapecore.files.contents import MeshFile
 from shapecore.files.disk import atomic_write, reading
@@ -53,6 +56,14 @@ def as_scene(contents: MeshFile, path: Path | None = None) -> Iterator[Scene]:
             save_mesh(converted, contents.mesh, contents.colors, contents.uvs)
         with opened_scene(converted) as scene:
             yield scene
+
+
+def original_vertices(scene: Scene, count: int) -> np.ndarray:
+    """For each vertex of a scene from `as_scene`, which it is of the mesh's `count`."""
+    if sum(scene.accessors.count(p.attributes["POSITION"]) for p, _ in scene.copies()) <= count:
+        return np.arange(count)
+    stored = scene.accessors.read(scene.parts[0].attributes["POSITION"], 3)
+    return np.r_[np.arange(count), KDTree(stored[:count]).query(stored[count:])[1]]
 
 
 def save_built(path: Path, built: Builder, folder: Path) -> None:

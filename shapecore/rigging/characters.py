@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from shapecore.errors import RigError
 from shapecore.files.contents import MeshFile
@@ -14,7 +13,13 @@ from shapecore.files.formats.gltf_animations import Animation, add_animation, re
 from shapecore.files.formats.gltf_reading import IDENTITY, node_matrix
 from shapecore.files.formats.gltf_skins import Scene, with_skin
 from shapecore.files.meshes import load_mesh
-from shapecore.files.skinned import as_scene, opened_scene, require_gltf, save_built
+from shapecore.files.skinned import (
+    as_scene,
+    opened_scene,
+    original_vertices,
+    require_gltf,
+    save_built,
+)
 from shapecore.linear import nearest_rotations
 from shapecore.rigging.poses import (
     from_channels,
@@ -80,16 +85,7 @@ def save_character(
     """
     rig.require_for(contents.mesh)
     with as_scene(contents, origin) as scene:
-        weights = rig.weights
-        if (
-            count := sum(scene.accessors.count(p.attributes["POSITION"]) for p, _ in scene.copies())
-        ) > weights.shape[0]:
-            stored = scene.accessors.read(scene.parts[0].attributes["POSITION"], 3)
-            originals = KDTree(stored[: weights.shape[0]]).query(stored[weights.shape[0] : count])[
-                1
-            ]
-            weights = weights[np.r_[np.arange(weights.shape[0]), originals]]
-        built = with_skin(scene, weights)
+        built = with_skin(scene, rig.weights[original_vertices(scene, rig.weights.shape[0])])
         first, offsets = len(built.document["nodes"]), offsets_from_parents(rig)
         joints = list(range(first, first + len(rig.names)))
         for bone, channels in enumerate(

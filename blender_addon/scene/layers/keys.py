@@ -12,6 +12,7 @@ from ..arrays import read_array, read_faces, read_positions
 from ..evaluation import evaluated, stand_in
 from ..shapes import Part
 from .beneath import REBUILDING
+from .key_animation import copy_keyframes
 from .mirrors import pinned
 from .receiver import Receiver
 
@@ -131,6 +132,10 @@ def write_keys(
             key.value = model.value
         if options.drivers and _copy_drivers(model, key):
             outcome.written["drivers"].add(key.name)
+    if options.keyframes and (
+        animated := copy_keyframes([models[key.name] for key in written], member.data.shape_keys)
+    ):
+        outcome.written["keyframes"] |= animated
 
 
 def copy_settings(model: Any, key: Any) -> None:

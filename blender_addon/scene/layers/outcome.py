@@ -12,6 +12,7 @@ NOUNS = {
     "materials": "material",
     "images": "baked image",
     "shape_keys": "shape key",
+    "keyframes": "shape key animation",
     "drivers": "driver",
 }
 

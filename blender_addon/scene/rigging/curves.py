@@ -32,13 +32,13 @@ def bags(action: Any) -> dict[Any, Any]:
     return {bag.slot: bag for strip in strips for bag in strip.channelbags}
 
 
-def new_action(name: str) -> tuple[Any, Any]:
-    """An empty action for an object, and what holds its curves."""
+def new_action(name: str, kind: str = "OBJECT") -> tuple[Any, Any]:
+    """An empty action for an object or another `kind` of data, and what holds its curves."""
     action: Any = bpy.data.actions.new(name)
     if not hasattr(action, "slots"):
         return action, action
     strip = action.layers.new("Layer").strips.new(type="KEYFRAME")
-    return action, strip.channelbag(action.slots.new("OBJECT", name), ensure=True)
+    return action, strip.channelbag(action.slots.new(kind, name), ensure=True)
 
 
 def play(user: Any, action: Any) -> None:

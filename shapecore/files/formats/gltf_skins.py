@@ -126,10 +126,11 @@ class Builder:
         return len(self.document[kind]) - 1
 
 
-def with_skin(scene: Scene, weights: scipy.sparse.csr_matrix) -> Builder:
+def with_skin(scene: Scene, weights: scipy.sparse.csr_matrix | None) -> Builder:
     """The scene's meshes where they are shown, each on a node of skin 0, which is yet to be added.
 
     Their materials, normals, morph targets and other attributes stay. All other nodes are dropped.
+    Without `weights` they get no skin.
     """
     dropped = ("nodes", "meshes", "skins", "animations", "scenes", "cameras", "bufferViews")
     document = {name: one for name, one in scene.document.items() if name not in dropped}
@@ -144,13 +145,15 @@ def with_skin(scene: Scene, weights: scipy.sparse.csr_matrix) -> Builder:
             k: v for k, v in part.attributes.items() if not k.startswith(("JOINTS_", "WEIGHTS_"))
         }
         attributes = _placed(scene, built, kept, matrices, is_offset=False)
-        attributes |= _influences(built, weights[first : first + count])
+        if weights is not None:
+            attributes |= _influences(built, weights[first : first + count])
         first += count
         if part.node not in nodes:
             mesh = scene.document["meshes"][node["mesh"]] | {"primitives": []}
             own = {name: node[name] for name in ("name", "weights", "extras") if name in node}
             nodes[part.node] = built.add("meshes", mesh)
-            built.add("nodes", own | {"mesh": nodes[part.node], "skin": 0})
+            skin = {} if weights is None else {"skin": 0}
+            built.add("nodes", own | skin | {"mesh": nodes[part.node]})
         for primitive in part.primitives:
             changes: Json = {"attributes": attributes}
             if targets := primitive.get("targets"):
