@@ -50,7 +50,7 @@ def finished(fit: Fit, detail: Deformation | None = None, hold: float = 0.0) -> 
     is drawn back to where that puts it by `hold`, as a share of the surface's pull.
     """
     pair, deformation = fit.pair, detail or fit.deformation
-    is_unposed = fit.node_terms["turn"].sum() < UNPOSED_TURN
+    is_unposed = pair.moving.bones is None and fit.node_terms["turn"].sum() < UNPOSED_TURN
     if is_unposed and not detail:
         stage = replace(close_stage(fit), elasticity=RESHAPING[0], reaches=RESHAPING[1])
         deformation = register(deformation, [stage])

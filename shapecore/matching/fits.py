@@ -31,6 +31,8 @@ ROUGH = Elasticity(0.03, 0.15, 0.005, 0.2, shears=True, damping=0.003)
 CLOSE = Elasticity(0.05, 0.02, 0.0025, 0.2, shears=True)
 # Below the first unlikeness only the whole may change size. Stretch is cheapest from the last.
 SAME_BUILD, UNLIKE, MOST_UNLIKE = 0.0013, 0.002, 0.003
+# The unlikeness of builds that need a stretch by a factor of e.
+STRETCH_UNLIKENESS = 0.0045
 ROUGH_STEPS = 6
 # A landmark pulls as hard as this share of the surface, in a rough fit and in a close one.
 ROUGH_ANCHOR, CLOSE_ANCHOR = 0.02, 0.002
@@ -101,7 +103,10 @@ def polished(fit: Fit) -> Fit:
     """A close fit with each hand, foot and head the right way up. It keeps its score."""
     limbs = fit.pair.moving.close_limbs
     starts = fit.deformation, limbs.twisted(fit.deformation, np.pi, END_REACH)
-    kept, over = side_by_side(lambda start: settled(fit, start), starts)
+    # Cheap stretch finds a pose, but lets it slide along limbs.
+    needed = max(SAME_BUILD, STRETCH_UNLIKENESS * np.sqrt(fit.node_terms["stretch"].sum()))
+    firmer = replace(fit, pair=fit.pair.with_builds(min(needed, fit.pair.unlikeness)))
+    kept, over = side_by_side(lambda start: settled(firmer, start), starts)
     is_end = limbs.depths < END_REACH + END_MARGIN
     gains = np.bincount(limbs.numbers, (kept.node_costs - over.node_costs) * is_end)
     best = kept.deformation.where(is_end & (gains > 0)[limbs.numbers], over.deformation)
