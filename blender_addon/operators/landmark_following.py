@@ -35,6 +35,7 @@ class FollowingOperator(MatchingOperator):
         self._names, self._clicks = [holder.name for holder in holders], Clicks()
         self._may_wait, self._is_finding_twins, self._child = True, False, None
         self._followed: dict[str, Any] | None = None  # each target's pairs, as last matched
+        self._resumes = False
         self.follow(context)
 
     def holders(self) -> list[Holder]:
@@ -54,6 +55,11 @@ class FollowingOperator(MatchingOperator):
             before, self._followed = self._followed, pairs
             if pairs == before and not is_lost:
                 return
+            # The last match is no start if a landmark that may have misled it is gone.
+            if is_lost or any(
+                pairs[name].keys() < old.keys() for name, old in (before or {}).items()
+            ):
+                self._resumes = False
             messages.forget()
             if self.is_working and not self._is_finding_twins:
                 running.stop()
@@ -83,7 +89,9 @@ class FollowingOperator(MatchingOperator):
         source, *targets = self._shapes(context)
         self._followed = {target.name: landmark_pairs(source, target) for target in targets}
         source = self.wearer(context, source, targets)
-        for match in (yield from matched(context, source, targets, placement=self.asked)):
+        matches = yield from matched(context, source, targets, resumes=self._resumes, **self.asked)
+        self._resumes = True
+        for match in matches:
             compare_match(context, match, _style(context, match.target, "AUTO"))
 
     def _find_twins(self, context: Context) -> Steps[None]:

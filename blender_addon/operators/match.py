@@ -25,7 +25,7 @@ class MatchOperator(MatchingOperator):
         source, targets = self.pair(context)
         shapes = [read_shape(context, target) for target in targets]
         shape = self.wearer(context, read_shape(context, source), shapes)
-        matches = yield from matched(context, shape, shapes, self.wanted, placement=self.asked)
+        matches = yield from matched(context, shape, shapes, self.wanted, **self.asked)
         show = compare_match if self._may_wait else paint_match
         for match in matches:
             show(context, match, self.paint)

@@ -18,7 +18,7 @@ from .base import PairOperator
 from .transfer_options import MatchOptions
 
 if TYPE_CHECKING:
-    from shapecore import Rig
+    from shapecore import Correspondence, Rig
 
     from ..scene.shapes import Shape
 
@@ -39,9 +39,10 @@ class MatchingOperator(MatchOptions, PairOperator):
         return self.start(context)
 
     @property
-    def asked(self) -> str | None:
-        """The placement, unless the caller left it open."""
-        return self.placement if self.properties.is_property_set("placement") else None
+    def asked(self) -> dict[str, Any]:
+        """The placement and the method, unless the caller left them open."""
+        given = filter(self.properties.is_property_set, ("placement", "method"))
+        return {name: getattr(self, name) for name in given}
 
     def wearer(self, context: Context, source: Shape, targets: Sequence[Shape]) -> Shape:
         """The source, with the skin that its Mask modifiers hide if a target is worn over it."""
@@ -65,13 +66,16 @@ def matched(
     wanted: Callable[[Variant], Variant] | None = None,
     rig: Rig | None = None,
     placement: str | None = None,
+    method: str | None = None,
+    resumes: bool = False,
 ) -> Steps[list[Match]]:
     """A match for each target. It writes nothing.
 
     Without `wanted`, any stored match that still holds will do. With it, the meshes are matched
     in their present pose, as the variant that it chooses given the stored match's. The source's
-    `rig` guides a new match, and a doubtful one is tried again with it. A `placement` rules out
-    a stored match that was made with another.
+    `rig` guides a new match, and a doubtful one is tried again with it. A `placement` or a
+    `method` rules out a stored match that was made with another. If it `resumes`, a match starts
+    from the one stored before the landmarks changed.
     """
     from shapecore.addon_api import Request, as_prepared, match_each
 
@@ -86,6 +90,7 @@ def matched(
         guidance = fingerprint(sorted(landmarks.items()), summary)
         kept = stored_match(source, target, guidance, same_pose=wanted is not None)
         kept = kept if kept and kept.placement == (placement or kept.placement or "AUTO") else None
+        kept = kept if kept and kept.method == (method or kept.method) else None
         variant = (kept.mirrored, kept.candidate) if kept else (False, 0)
         wanted_variant = wanted(variant) if wanted else variant
         may_improve = rig and kept and not kept.found.trusted and variant == (False, 0)
@@ -93,7 +98,9 @@ def matched(
             matches[target] = kept
         else:
             way: Any = (placement or "AUTO").lower()
-            request = Request(target.name, prepared(target.mesh), landmarks, *wanted_variant, way)
+            how: Any = (method or (kept.method if kept and wanted else "FIT")).lower()
+            start, ready = _start(source, target) if resumes else None, prepared(target.mesh)
+            request = Request(target.name, ready, landmarks, *wanted_variant, way, how, start)
             pending.append((target, guidance, request))
     if pending:
         ready, requests = prepared(source.mesh), [request for *_, request in pending]
@@ -111,8 +118,15 @@ def matched(
                 request.mirrored,
                 candidate,
                 placement=placement or "AUTO",
+                method=request.method.upper(),
             )
     return [matches[target] for target in targets]
+
+
+def _start(source: Shape, target: Shape) -> Correspondence | None:
+    last = stored_match(source, target, None, same_pose=True)
+    is_usual = last and (last.mirrored, last.candidate, last.method) == (False, 0, "FIT")
+    return last.found if last and is_usual and last.found.gaps is None else None
 
 
 def _require_separate(source: Shape, targets: Sequence[Shape]) -> None:

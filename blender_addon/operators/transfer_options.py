@@ -29,6 +29,15 @@ PLACEMENTS = (
     ("AS_PLACED", "As Placed", "The target is worn where it stands, as clothes and hair are"),
     ("ANY_POSE", "Any Pose", "The target is matched by its shape, even where the two overlap"),
 )
+METHODS = (
+    ("FIT", "Fit the Pose", "Bend one shape onto the other, which is the more accurate"),
+    (
+        "FUNCTIONAL_MAP",
+        "Functional Map",
+        "Map the trained descriptors, or raw ones, and refine by ZoomOut. "
+        "Left and right need landmarks or training",
+    ),
+)
 
 
 def switch(name: str, description: str, default: bool = False) -> Any:
@@ -41,6 +50,9 @@ class MatchOptions:
         description="Whether the target is worn where it stands",
         items=PLACEMENTS,
         options=FRESH,
+    )
+    method: EnumProperty(
+        name="Method", description="How the match is found", items=METHODS, options=FRESH
     )
 
 

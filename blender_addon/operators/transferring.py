@@ -42,7 +42,7 @@ class TransferOperator(MatchingOperator):
         self, context: Context, source: Shape, targets: list[Shape], rig: Rig | None = None
     ) -> Steps[list[Match]]:
         """A match that is not trusted is shown and explained, and nothing is transferred."""
-        matches = yield from matched(context, source, targets, rig=rig, placement=self.asked)
+        matches = yield from matched(context, source, targets, rig=rig, **self.asked)
         matches = [_with_prepared(match) if match.is_reused else match for match in matches]
         doubtful = [match for match in matches if not match.found.trusted]
         if not doubtful or self.insist:

@@ -49,6 +49,7 @@ class Match:
     candidate: int = 0
     is_reused: bool = False
     placement: str = "AUTO"  # empty for a doubtful one from before clothes were recognised
+    method: str = "FIT"
 
     def report(self) -> dict[str, Any]:
         """What scripts and the panel are told."""
@@ -64,6 +65,7 @@ class Match:
             else self.target.mesh.vertices[vertex].tolist(),
             "worn": self.found.gaps is not None,
             "placement": self.placement,
+            "method": self.method,
             "mirrored": self.mirrored,
             "candidate": self.candidate,
             "reused": self.is_reused,
@@ -97,11 +99,17 @@ def keep_match(context: Context, match: Match) -> None:
     store(holder, RECORD, shown | fingerprints, match.found.to_bytes())
 
 
-def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -> Match | None:
-    """The match kept on the target, unless the meshes, landmarks or model have changed since."""
+def stored_match(
+    source: Shape, target: Shape, guidance: str | None, same_pose: bool
+) -> Match | None:
+    """The match kept on the target, unless the meshes, landmarks or model have changed since.
+
+    With no `guidance`, the landmarks and the model may have.
+    """
     from shapecore import Correspondence
 
     summary = stored_summary(target.holder, RECORD, **FIELDS) or {}
+    guidance = guidance or summary.get("guidance", "")
     if (summary.get("meshes"), summary.get("guidance")) != (_meshes(source, target), guidance):
         return None
     # Lining the two up is a cure for a doubtful match, unless the artist chose that match.
@@ -117,7 +125,9 @@ def stored_match(source: Shape, target: Shape, guidance: str, same_pose: bool) -
         return None
     variant = summary["mirrored"], summary["candidate"]
     placement = summary.get("placement", "AUTO" if is_settled else "")
-    return Match(source, target, found, guidance, *variant, True, placement)
+    return Match(
+        source, target, found, guidance, *variant, True, placement, summary.get("method", "FIT")
+    )
 
 
 def match_summary(source: Holder, target: Holder) -> dict[str, Any] | None:

@@ -21,6 +21,7 @@ class SHAPECORE_PT_options(SidebarPanel):
         layout, settings = self.layout.column(), context.scene.shapecore_transfer
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(settings, "placement")
+        layout.prop(settings, "method")
 
 
 class FoldedPanel(SidebarPanel):

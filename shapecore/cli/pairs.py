@@ -38,6 +38,12 @@ def add_pair_arguments(
         help="as-placed: the source wears the target where it stands; any-pose: it does not",
     )
     guiding.add_argument(
+        "--method",
+        choices=("fit", "functional-map"),
+        default="fit",
+        help="functional-map: map the descriptors of --model, or raw ones, and refine by ZoomOut",
+    )
+    guiding.add_argument(
         "--candidate", type=int, default=0, metavar="N", help="take runner-up N instead of the best"
     )
 
@@ -71,6 +77,7 @@ def match_pair(
             rig=rig,
             mirrored=arguments.mirrored,
             placement=arguments.placement.replace("-", "_"),
+            method=arguments.method.replace("-", "_"),
             progress=progress,
         )
     if not arguments.candidate:

@@ -280,6 +280,7 @@ def _usable_match(arguments: argparse.Namespace, source: Mesh, target: Mesh) -> 
         or arguments.mirrored
         or arguments.candidate
         or arguments.placement != "auto"
+        or arguments.method != "fit"
     ):
         raise ShapeCoreError("--map is a finished match. Give the guiding options to `match`.")
     else:

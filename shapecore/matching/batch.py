@@ -8,7 +8,7 @@ from shapecore.errors import ShapeCoreError
 from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.face_points import Landmark
 from shapecore.matching.in_place import Placement
-from shapecore.matching.match import match
+from shapecore.matching.match import Method, match
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, as_prepared
 
@@ -23,6 +23,7 @@ class Request:
     mirrored: bool = False
     candidate: int = 0  # 0 is the best and 1 the runner-up; after the last comes the best again
     placement: Placement = "auto"
+    method: Method = "fit"
     start: Correspondence | None = None
 
 
@@ -48,6 +49,7 @@ def match_each(
                 start=request.start,
                 mirrored=request.mirrored,
                 placement=request.placement,
+                method=request.method,
                 progress=report,
             )
         except ShapeCoreError as problem:

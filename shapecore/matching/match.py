@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from shapecore.errors import ShapeCoreError
 from shapecore.maps.correspondence import Correspondence
-from shapecore.matching import continuation, exact, fits, in_place, search
+from shapecore.matching import continuation, exact, fits, in_place, search, spectral
 from shapecore.matching.alternatives import Alternatives
 from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
 from shapecore.matching.problem import Problem
@@ -26,6 +26,8 @@ from shapecore.threads import one_blas_thread, side_by_side
 # An exact or overlapping match stands if it misses no landmark by more, at unit area.
 LANDMARK_SLACK = 0.01
 
+Method = Literal["fit", "functional_map"]
+
 
 def match(
     source: AnyMesh,
@@ -37,6 +39,7 @@ def match(
     start: Correspondence | None = None,
     mirrored: bool = False,
     placement: in_place.Placement = "auto",
+    method: Method = "fit",
     progress: Progress | None = None,
 ) -> Correspondence:
     """For each vertex of `target`, its point on `source`, whatever their poses and topologies.
@@ -47,13 +50,18 @@ def match(
     bend. `start` is an earlier match of the source to this target, or to one that lies nearly as it
     does; if it still fits, it saves the search. `mirrored` swaps left and right.
     `placement` is "as_placed" for a target that the source wears where it stands, and "any_pose"
-    for one that only happens to overlap it. By default the shapes decide.
+    for one that only happens to overlap it. By default the shapes decide. `method` "functional_map"
+    gives a map of the descriptors, which the usual fit then only judges.
 
     Raises MeshError for a mesh with no surface, LandmarkError for landmarks that cannot be met, and
-    ShapeCoreError for another `placement`.
+    ShapeCoreError for another `placement` or `method`.
     """
-    if placement not in (known := get_args(in_place.Placement)):
-        raise ShapeCoreError(f"The placement is one of {known}, not {placement!r}.")
+    for name, given, kind in (
+        ("placement", placement, in_place.Placement),
+        ("method", method, Method),
+    ):
+        if given not in get_args(kind):
+            raise ShapeCoreError(f"The {name} is one of {get_args(kind)}, not {given!r}.")
     source, target, report = as_prepared(source), as_prepared(target), stage(progress)
     shown = source.remembered(mirror_image) if mirrored else source
     with one_blas_thread():
@@ -69,6 +77,8 @@ def match(
             vertices = exact.same_vertices(source, target, fitted, mirrored)
             found = exact.laid_over(shown, target, vertices, fitted)
             found = found if _meets(found, problem) else fitted()
+        if method == "functional_map":
+            found = spectral.by_functional_map(problem, found)
     report(1, "Matched")
 
     def finished(one: Correspondence) -> Correspondence:

@@ -203,3 +203,14 @@ def test_a_file_from_the_first_release_gives_its_match_and_clears_its_paint(
     assert not target.data.color_attributes
     assert is_reused()
     np.testing.assert_allclose(colors(target), colors(source), atol=0.02)
+
+
+def test_a_functional_map_is_kept_until_another_method_is_asked_for(cats, result):
+    def report(operator, **options):
+        operator(**PAIR, **options)
+        return [result()["matches"][0][key] for key in ("method", "reused")]
+
+    assert report(bpy.ops.shapecore.match, method="FUNCTIONAL_MAP") == ["FUNCTIONAL_MAP", False]
+    assert result()["matches"][0]["confidence"] < 1
+    assert report(bpy.ops.shapecore.paint_match) == ["FUNCTIONAL_MAP", True]
+    assert report(bpy.ops.shapecore.match, method="FIT") == ["FIT", False]
