@@ -133,6 +133,8 @@ CLASSES = (
     find_similar_panels.SHAPECORE_PT_copies,
     find_similar_panels.SHAPECORE_PT_train_search,
     transfer_panels.SHAPECORE_PT_transfer_options,
+    transfer_panels.SHAPECORE_PT_rig_options,
+    transfer_panels.SHAPECORE_PT_refit_options,
     transfer_panels.SHAPECORE_PT_transfer_shape,
     transfer_panels.SHAPECORE_PT_textures,
     transfer_panels.SHAPECORE_PT_motion,

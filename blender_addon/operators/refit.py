@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bpy.props import IntProperty, StringProperty
+from bpy.props import IntProperty
 from bpy.types import Context, Event
 
 from shapecore import ShapeCoreError
@@ -14,27 +14,23 @@ from shapecore import ShapeCoreError
 from ..jobs.job import Job, Steps
 from ..jobs.prepared import prepared
 from ..scene.matches import keep_match
+from ..scene.paint import clear_paint
 from .base import Report
-from .transfer_options import FRESH
+from .transfer_options import FRESH, RefitOptions
 from .transferring import TransferOperator
 
 if TYPE_CHECKING:
     from ..scene.shapes import Part, Shape
 
 
-class SHAPECORE_OT_refit(TransferOperator):
+class SHAPECORE_OT_refit(RefitOptions, TransferOperator):
     bl_idname = "shapecore.refit"
-    bl_label = "Refit Clothes"
+    bl_label = "Refit"
     bl_description = (
         "Give the target copies of what the source wears, fitted to its build and pose, "
         "and bound to its armature"
     )
 
-    garments: StringProperty(
-        name="Garments",
-        description="Objects or collections, with commas between. If empty, all the source wears",
-        options=FRESH,
-    )
     limit: IntProperty(
         name="Max Bones",
         description="The most bones that may move one vertex. 0 sets no limit",
@@ -72,6 +68,7 @@ class SHAPECORE_OT_refit(TransferOperator):
         work = partial(dress_each, wearers, [part.mesh for part in worn], hard, names, self.limit)
         outfits = yield Job(work, [source, *targets, *map(_alone, worn)])
 
+        clear_paint(context)
         reports = []
         for match, skin, outfit in zip(matches, skins, outfits, strict=True):
             keep_match(context, match)
@@ -112,7 +109,7 @@ class SHAPECORE_OT_refit(TransferOperator):
         if not worn:
             raise ShapeCoreError(
                 f"'{source.name}' seems to wear nothing. Put the clothes on it and show them, "
-                "or name them as the garments."
+                "or name them under Options > Refit > Garments."
             )
         if not body:
             raise ShapeCoreError(f"'{source.name}' is a garment. Make the body the source.")

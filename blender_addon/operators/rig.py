@@ -18,7 +18,7 @@ from ..scene.matches import Match, keep_match
 from ..scene.paint import clear_paint
 from .base import Report, ShapeCoreOperator
 from .rigging import Fitting, Template, fitted, require_same_bones
-from .transfer_options import FRESH, switch
+from .transfer_options import FRESH, RigOptions
 from .transferring import TransferOperator
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ ONLY_WEIGHTS = SimpleNamespace(
 )
 
 
-class SHAPECORE_OT_rig(TransferOperator):
+class SHAPECORE_OT_rig(RigOptions, TransferOperator):
     bl_idname = "shapecore.rig"
     bl_label = "Rig"
     bl_description = (
@@ -41,7 +41,6 @@ class SHAPECORE_OT_rig(TransferOperator):
         "No vertex moves. Vertex groups named after the bones are replaced"
     )
 
-    actions: switch("Actions", "Give it a copy of each of the source's actions", True)
     limit: IntProperty(
         name="Max Bones",
         description="The most bones that may move one vertex. 0 sets no limit, and glTF holds 4",
@@ -103,7 +102,7 @@ class SHAPECORE_OT_rig(TransferOperator):
             self.warn(note)
         count = len(report["actions"])
         with_actions = f", with {count} action{'s' * (count > 1)}" * bool(count)
-        self.say(f"'{match.target.name}' got '{report['armature']}'{with_actions}")
+        self.say(f"'{match.target.name}' got the armature '{report['armature']}'{with_actions}")
         return {**match.report(), **report, "notes": outcome.notes}
 
 

@@ -30,7 +30,7 @@ class SHAPECORE_OT_add_sample_scene(ShapeCoreOperator):
             view.view_perspective = "ORTHO"
             view.view_rotation = Euler((math.radians(85), 0, 0)).to_quaternion()
             # Off centre, since the sidebar covers the right of the view.
-            view.view_location = 0.5 * size, 0, 0.55 * size
+            view.view_location = 0.65 * size, 0, 0.55 * size
             view.view_distance = 3.5 * size
         self.say("Opened a new scene. Press Transfer to give the bare cat all that the other has")
         return {"scene": window.scene.name, "source": source.name, "target": target.name}

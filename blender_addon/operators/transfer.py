@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 class SHAPECORE_OT_transfer(LayerOptions, TransferOperator):
     bl_idname = "shapecore.transfer"
-    bl_label = "Transfer in Any Pose"
+    bl_label = "Transfer"
     bl_description = (
         "Give the target the source's weights, UVs, colors, materials and shape keys, "
         "whatever their poses and topologies"

@@ -147,8 +147,27 @@ class MotionOptions:
     )
 
 
+class RigOptions:
+    actions: switch("Actions", "Give it a copy of each of the source's actions", True)
+
+
+class RefitOptions:
+    garments: StringProperty(
+        name="Garments",
+        description="Objects or collections, with commas between. If empty, all the source wears",
+        options=FRESH,
+    )
+
+
 class ShapeCoreTransferSettings(
-    MatchOptions, BakeOptions, LayerOptions, ShapeOptions, MotionOptions, bpy.types.PropertyGroup
+    MatchOptions,
+    BakeOptions,
+    LayerOptions,
+    MotionOptions,
+    RefitOptions,
+    RigOptions,
+    ShapeOptions,
+    bpy.types.PropertyGroup,
 ):
     pass
 

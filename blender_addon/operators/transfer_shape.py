@@ -14,6 +14,7 @@ from shapecore import ShapeCoreError
 
 from ..jobs.job import Job, Steps
 from ..scene.matches import Match, keep_match
+from ..scene.paint import clear_paint
 from .base import Report
 from .transfer_options import FRESH, ShapeOptions
 from .transferring import TransferOperator, between_bases, is_brief
@@ -35,7 +36,7 @@ MODES = (
 
 class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
     bl_idname = "shapecore.transfer_shape"
-    bl_label = "Transfer Shape"
+    bl_label = "Wrap"
     bl_description = "Give one mesh the shape, the pose or the vertex order of the other"
 
     mode: EnumProperty(name="Mode", description="What to transfer", items=MODES, options=FRESH)
@@ -77,6 +78,7 @@ class SHAPECORE_OT_transfer_shape(ShapeOptions, TransferOperator):
         tasks = [(match.found.in_pose(), _usual_placements(match)) for match in matches]
         work = partial(reshape_each, tasks, self.mode == "WRAP", held)
         shapes = yield Job(work, [source, *targets], is_brief=is_brief(source, targets))
+        clear_paint(context)
         made = [
             list(self._write(context, match, *shape))
             for match, shape in zip(matches, shapes, strict=True)

@@ -6,6 +6,8 @@ from shapecore import MeshError
 
 from .choice import Holder, mesh_objects
 
+TEXTURE_NODES = {"TEX_IMAGE", "VERTEX_COLOR", "ATTRIBUTE", "GROUP"}
+
 
 def armature_in(holder: Holder) -> Any:
     """The armature that the shape is or has, or None."""
@@ -18,11 +20,10 @@ def armature_in(holder: Holder) -> Any:
 
 
 def has_textures(holder: Holder) -> bool:
-    """Whether it has materials, and the UVs or colours by which they may show something."""
-    return any(
-        member.material_slots and (member.data.uv_layers or member.data.color_attributes)
-        for member in meshes_in(holder)
-    )
+    """Whether its materials seem to show an image or a colour attribute."""
+    materials = {slot.material for one in meshes_in(holder) for slot in one.material_slots}
+    trees = (material.node_tree for material in materials if material and material.node_tree)
+    return any(node.type in TEXTURE_NODES for tree in trees for node in tree.nodes)
 
 
 def meshes_in(holder: Holder) -> list[Any]:

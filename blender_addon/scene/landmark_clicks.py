@@ -15,6 +15,9 @@ from .landmarks import place_landmarks, require_editable, shape_landmarks
 if TYPE_CHECKING:
     from shapecore.addon_api import TwinFinder
 
+# At unit area. A click that would get a twin nearer than this was aimed at the midline.
+LEAST_GAP = 0.1
+
 
 class Clicks:
     """Shapes are known by name here, so that it outlives an undo."""
@@ -79,7 +82,7 @@ class Clicks:
             is_settled = any(other == name for _, other in self._leaders)
             sided = f"{name}.{twin.side}"
             is_taken = {sided, twin_name(sided)} & names_on(context, marked)
-            if is_settled or is_taken or not twin.is_new:
+            if is_settled or is_taken or twin.gap < LEAST_GAP:
                 self._leaders.add((shape_name, name))
                 return
             rename_landmark(context, marked, name, sided)

@@ -80,17 +80,18 @@ def add_rigged(context: Context, kind: str, name: str) -> tuple[Any, Any]:
 
 
 def _add_people(context: Context, size: float) -> None:
-    """Above the cats: a rigged person in unbound clothes, a finished head and a bare one."""
+    """Above the cats: a rigged person in unbound clothes, a finished head, and two bare ones."""
     root = context.scene.collection
     _, rig = add_rigged(context, "person", "Rigged Person")
     worn = [add_mesh(name.title(), load_sample(name), root) for name in ("shirt", "skirt")]
     for member in (rig, *worn):
         member.location = -0.55 * size, 0, 0.85 * size
+    add_mesh("Bare Person", load_sample("person_wave"), root).location = 0.15 * size, 0, 0.85 * size
     truth = load_sample_with_truth("head")
     head = add_mesh("Finished Head", truth.mesh, root)
     for place, member in (
-        (0.3, head),
-        (0.8, add_mesh("Bare Head", load_sample("other_head"), root)),
+        (0.65, head),
+        (1.1, add_mesh("Bare Head", load_sample("other_head"), root)),
     ):
         member.location, member.scale = (place * size, 0, 1.3 * size), (3, 3, 3)
     head.shape_key_add(name="Basis")

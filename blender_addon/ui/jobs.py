@@ -12,7 +12,7 @@ from .match import draw_match, is_doubtful
 from .progress import draw_progress
 from .sidebar import Order, SidebarPanel, button, paragraph
 
-MOST_MESSAGES = 4
+MOST_MESSAGES = 5
 
 
 class SHAPECORE_PT_match(SidebarPanel):
@@ -49,7 +49,7 @@ def _draw_field(layout: UILayout, context: Context, side: str, chosen: list[Hold
         picks,
         f"{side}_collection" if getattr(picks, switch) else side,
         text="",
-        placeholder=chosen[0].name + " and others" * (len(chosen) > 1) if chosen else empty,
+        placeholder=f"{len(chosen)} shapes" if chosen[1:] else chosen[0].name if chosen else empty,
     )
     row.prop(picks, switch, text="", icon="OUTLINER_COLLECTION")
 
@@ -58,6 +58,7 @@ def _draw_jobs(
     layout: UILayout, context: Context, source: Holder | None, targets: list[Holder]
 ) -> None:
     """The four main jobs keep their places. Once a doubt is on show, they go ahead despite it."""
+    settings = context.scene.shapecore_transfer
     insist = bool(source) and is_doubtful(source, targets)
 
     def job(where: UILayout, operator: str, text: str, icon: str = "NONE") -> Any:
@@ -69,8 +70,8 @@ def _draw_jobs(
     grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
     grid.scale_y = 1.5
     job(grid, "transfer", "Transfer", "MOD_DATA_TRANSFER")
-    job(grid, "rig", "Rig", "ARMATURE_DATA")
-    job(grid, "refit", "Refit", "MOD_CLOTH")
+    job(grid, "rig", "Rig", "ARMATURE_DATA").actions = settings.actions
+    job(grid, "refit", "Refit", "MOD_CLOTH").garments = settings.garments
     job(grid, "transfer_shape", "Wrap", "MOD_SHRINKWRAP").mode = "WRAP"
     job(layout, "transfer_animation", "Transfer Animation")
     if source and targets and has_textures(source):
@@ -80,5 +81,8 @@ def _draw_jobs(
 
 
 def _draw_messages(layout: UILayout) -> None:
-    for text, is_warning in messages.last[-MOST_MESSAGES:]:
+    """Of many, the warnings come first."""
+    for text, is_warning in sorted(messages.last, key=lambda one: not one[1])[:MOST_MESSAGES]:
         paragraph(layout, text, "ERROR" if is_warning else "INFO")
+    if len(messages.last) > MOST_MESSAGES:
+        layout.label(text=f"and {len(messages.last) - MOST_MESSAGES} more")

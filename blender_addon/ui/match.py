@@ -10,7 +10,6 @@ from ..scene.matches import PAINTS, looks_stale, match_summary, shown_style
 from ..scene.paint import is_showing_paint
 from .sidebar import button, paragraph
 
-# Verdicts shown at once, the doubtful ones first.
 MOST_VERDICTS = 3
 
 
@@ -24,15 +23,21 @@ def draw_match(
     row = layout.row(align=True)
     button(row, "shapecore.match", text="Match", icon="COLOR")
     button(row, "shapecore.pick_landmarks", icon="RESTRICT_SELECT_OFF")
-    verdicts = sorted(_verdicts(source, targets), key=lambda one: one[1]["trusted"])
-    for target, summary in verdicts[:MOST_VERDICTS] if running.child is None else ():
+    if running.child is not None:
+        return
+    verdicts = _verdicts(source, targets)
+    # Of several targets, only those in doubt need a box each.
+    listed = [one for one in verdicts if len(targets) == 1 or not one[1]["trusted"]]
+    for target, summary in listed[:MOST_VERDICTS]:
         box = layout.box()
         if len(targets) > 1:
             box.label(text=target.name, icon="OBJECT_DATA", translate=False)
         _draw_verdict(box, context, summary, source, target)
-    if len(verdicts) > MOST_VERDICTS:
-        layout.label(text=f"and {len(verdicts) - MOST_VERDICTS} more")
-    if is_showing_paint(context) and running.child is None:
+    if len(listed) > MOST_VERDICTS:
+        layout.label(text=f"and {len(listed) - MOST_VERDICTS} more to check")
+    if len(verdicts) > len(listed):
+        layout.label(text=f"Good matches: {len(verdicts) - len(listed)}", icon="CHECKMARK")
+    if is_showing_paint(context):
         button(layout, "shapecore.clear_paint", icon="X")
 
 

@@ -7,8 +7,9 @@ from bpy.types import Context, UILayout
 
 # What Object > ShapeCore lists, in groups.
 GROUPS = (
-    ("match", "next_match", "mirror_match", "transfer", "bake_textures"),
-    ("rig", "update_weights", "refit", "transfer_animation", "track_sequence"),
+    ("transfer", "rig", "refit", "transfer_shape", "bake_textures", "update_weights"),
+    ("transfer_animation", "track_sequence"),
+    ("match", "next_match", "mirror_match"),
     ("mirror_weights", "mirror_shape_key", "split_shape_key", "mirror_colors"),
     ("pick_landmarks", "suggest_landmarks", "mirror_landmarks", "carry_landmarks"),
     ("find_similar", "sort_look_alikes", "link_copies"),
@@ -42,8 +43,8 @@ def _draw_object(menu: Any, _context: Context) -> None:
 
 def _draw_links(menu: Any, _context: Context) -> None:
     layout = _section(menu)
-    layout.operator("shapecore.transfer")
-    layout.operator_menu_enum("shapecore.transfer_shape", "mode")
+    layout.operator("shapecore.transfer", text="Transfer in Any Pose")
+    layout.operator_menu_enum("shapecore.transfer_shape", "mode", text="Transfer Shape")
 
 
 def _draw_select(menu: Any, _context: Context) -> None:

@@ -13,9 +13,9 @@ from ..scene.paint import overlays
 from ..scene.storage import stored_data
 
 # Of the viewing distance: how far the colours are drawn in front of the surface, to be seen.
-LIFT = 1e-3
+LIFT = 2e-3
 # In pixels at a UI scale of 1.
-HATCH_SPACING = 12
+HATCH_SPACING = 14
 VERTEX_SHADER = """void main() {
   vec4 seen = to_view * vec4(position, 1.0);
   place = seen.xyz;
@@ -27,7 +27,7 @@ FRAGMENT_SHADER = """void main() {
   vec3 lit = pow(tone.rgb, vec3(2.2)) * (0.25 + 0.6 * facing);
   // Doubt is hatched in red, the wider the greater, so that the colours show between the lines.
   float across = abs(fract((gl_FragCoord.x + gl_FragCoord.y) / HATCH_SPACING) - 0.5);
-  float width = 0.28 * smoothstep(0.25, 0.8, tone.a);
+  float width = 0.17 * smoothstep(0.25, 0.8, tone.a);
   vec3 line = across < 0.6 * width ? vec3(0.9, 0.01, 0.01) : vec3(0.05, 0.0, 0.0);
   pixel = vec4(width > 0.04 && across < width ? line : lit, 1.0);
 }"""

@@ -4,7 +4,7 @@ from bpy.types import Context
 
 from ..operators.transfer_shape import MODES
 from ..scene.choice import shown_pair
-from ..scene.glance import has_textures
+from ..scene.glance import armature_in, has_textures
 from .sidebar import Order, SidebarPanel, button
 
 
@@ -63,6 +63,25 @@ class SHAPECORE_PT_transfer_options(FoldedPanel):
             layout.prop_search(settings, "mask", target, "vertex_groups")
         else:
             layout.prop(settings, "mask", icon="GROUP_VERTEX")
+
+
+class SHAPECORE_PT_rig_options(FoldedPanel):
+    bl_label = "Rig"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        source, _ = shown_pair(context)
+        return source is not None and armature_in(source) is not None
+
+    def draw(self, context: Context) -> None:
+        self.layout.prop(context.scene.shapecore_transfer, "actions")
+
+
+class SHAPECORE_PT_refit_options(FoldedPanel):
+    bl_label = "Refit"
+
+    def draw(self, context: Context) -> None:
+        self.layout.prop(context.scene.shapecore_transfer, "garments", placeholder="All it wears")
 
 
 class SHAPECORE_PT_transfer_shape(FoldedPanel):

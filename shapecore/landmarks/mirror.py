@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +46,7 @@ class Mirrored:
 class Twin(NamedTuple):
     point: Landmark
     side: str  # "L" or "R": that of the landmark whose twin this is
-    is_new: bool  # False on the midline, and opposite another landmark
+    gap: float  # to the nearest landmark, along the surface at unit area
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +82,11 @@ class TwinFinder:
         )
         there = self.mirror.at(here)
         gaps = geodesics.nearest_seeds(ready.surface.graph, working_points(ready, others))[0]
-        is_new = gaps[working_points(ready, there)] > REPEAT
+        gaps = gaps[working_points(ready, there)]
         is_left = here.read(ready.mesh.triangles, self.depths) > 0
         return [
-            Twin(point, "L" if left else "R", bool(new))
-            for point, left, new in zip(self.proxy.lifted(there), is_left, is_new, strict=True)
+            Twin(point, "L" if left else "R", float(gap))
+            for point, left, gap in zip(self.proxy.lifted(there), is_left, gaps, strict=True)
         ]
 
 
@@ -95,8 +94,11 @@ def twin_finders(
     meshes: Sequence[AnyMesh], guides: Sequence[Landmarks], progress: Progress | None = None
 ) -> list[TwinFinder]:
     """One for each mesh, guided by its own landmarks."""
-    steps = (stage(progress, at / len(meshes), (at + 1) / len(meshes)) for at in count())
-    return list(map(TwinFinder.of, meshes, guides, steps))
+    finders: list[TwinFinder] = []
+    for mesh, own in zip(meshes, guides, strict=True):
+        stage(progress)(len(finders) / len(meshes), "Finding left and right")
+        finders.append(TwinFinder.of(mesh, own))
+    return finders
 
 
 def find_mirror(
@@ -134,7 +136,7 @@ def mirror_landmarks(
     for name, twin in zip(names, twins, strict=True):
         if other := twin_name(name):
             points[other] = twin.point
-        elif twin.is_new and landmarks.keys().isdisjoint([f"{name}.L", f"{name}.R"]):
+        elif twin.gap > REPEAT and landmarks.keys().isdisjoint([f"{name}.L", f"{name}.R"]):
             renamed[name] = f"{name}.{twin.side}"
             points[f"{name}.{'R' if twin.side == 'L' else 'L'}"] = twin.point
     return Mirrored(points, renamed, finder.trusted)

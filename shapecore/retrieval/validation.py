@@ -39,7 +39,7 @@ class CrossValidation:
         order = order[np.bincount(classes)[classes[order]] > 1]
         self._folds, plain = [], Embedding.of(descriptions, descriptions[0])
         for number in range(min(FOLDS, len(order))):
-            progress(number / FOLDS, "Finding the margins")
+            progress(number / FOLDS, "Learning the kinds")
             self._folds.append(_Fold(descriptions, plain, classes, order[number::FOLDS]))
 
     def best_choice(self, progress: Progress) -> tuple[Settings, float]:
