@@ -16,7 +16,7 @@ from PIL import Image, ImageGrab
 ROOT = Path(__file__).parents[1]
 WIDTH, HEIGHT = 1000, 480
 ANIMATION_SIZE = (750, 360)
-FRAME_MILLISECONDS, PALETTE = 80, 64
+FRAME_MILLISECONDS, PALETTE = 80, 96
 
 
 def photographs(blender: str, profile: str, display: str) -> dict[str, list[Image.Image]]:
@@ -46,9 +46,9 @@ def save(name: str, screens: list[Image.Image]) -> None:
     if len(screens) == 1:
         screens[0].quantize(255, Image.Quantize.MAXCOVERAGE, 1).save(f"{path}.png", optimize=True)
         return
-    first, *rest = (screen.resize(ANIMATION_SIZE) for screen in screens)
-    first = first.quantize(PALETTE, kmeans=1)
-    rest = [frame.quantize(palette=first, dither=Image.Dither.NONE) for frame in rest]
+    frames = [screen.resize(ANIMATION_SIZE) for screen in screens]
+    palette = frames[0].quantize(PALETTE, kmeans=1)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(
         f"{path}.gif", save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0
     )

@@ -164,7 +164,7 @@ def fold(*rows: int) -> Steps:
 
 def searching() -> Steps:
     shelf = bpy.data.collections["Creatures"].all_objects
-    stage(*shelf.keys(), middle=(0.35, -0.5), distance=4)
+    stage(*shelf.keys(), middle=(0.55, -0.5), distance=3.7)
     select("Frog Walk")
     yield from fold(0, 3)
     yield from press("find_similar", collection="Creatures", color=True)
@@ -177,16 +177,16 @@ def people() -> Steps:
     for name in ("Person Rig", "Shirt", "Skirt"):
         objects[name].location, objects[name].rotation_euler.z = (0, 0, 0), TURN
     bare = [
-        add("Stout Person", "person_walk", 1.0, ([0, 0.42, 0.72, 2], [0, 0.26, 0.52, 1.8]), 1.3),
-        add("Tall Person", "person_wave", 1.8, ([0, 0.5, 2], [0, 0.66, 2.16])),
-        add("Dinosaur", "dinosaur_rest", 2.7),
+        add("Stout Person", "person_wave", 0.95, ([0, 0.42, 0.72, 2], [0, 0.26, 0.52, 1.8]), 1.3),
+        add("Tall Person", "person_rest", 1.95, ([0, 0.5, 2], [0, 0.66, 2.16])),
+        add("Dinosaur", "dinosaur_rest", 3.05),
     ]
     names = [member.name for member in bare]
     area().spaces.active.shading.color_type = "OBJECT"
     for name, color in COLORS.items():
         objects[name].color = color
     objects["Person Rig"].show_in_front = True
-    stage("Rigged Person", "Person Rig", *names, middle=(2.25, 0.65), distance=4.4)
+    stage("Rigged Person", "Person Rig", *names, middle=(2.5, 0.65), distance=4.8)
     for name, sample in (("Rigged Person", "person_rest"), ("Dinosaur", "dinosaur_rest")):
         for place in FIVE_PLACES:
             vertex = load_sample_with_truth(sample).landmarks[place]
@@ -212,7 +212,7 @@ def people() -> Steps:
     space = area().spaces.active
     space.overlay.show_overlays = space.show_region_ui = space.show_gizmo = False
     space.shading.background_type, space.shading.background_color = "VIEWPORT", (0.9, 0.9, 0.9)
-    region().data.view_location, region().data.view_distance = (1.55, 0, 0.82), 3.2
+    region().data.view_location, region().data.view_distance = (1.7, 0, 0.82), 3.3
     for frame in WALK:
         window().scene.frame_set(frame)
         yield from settle()

@@ -49,7 +49,7 @@ def test_a_folder_of_targets_is_rigged_and_a_bad_file_named(run_example, tmp_pat
 
 def test_each_creature_looks_like_its_own_kind(run_example):
     pairs = re.findall(r"(.+) looks like (.+) \(", run_example("find_look_alikes.py"))
-    assert len(pairs) == 21
+    assert len(pairs) == 22
     for names in pairs:
         assert len(set(re.findall("Cat|Person|Dinosaur|Frog|Head|irt", " ".join(names)))) == 1
 
