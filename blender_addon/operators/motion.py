@@ -15,6 +15,7 @@ from ..jobs.prepared import prepared
 from ..scene.choice import Holder, mesh_objects
 from ..scene.descriptor_model import model_for_matching
 from ..scene.matches import Match, keep_match
+from ..scene.paint import clear_paint
 from .base import Report
 from .matching import MatchingOperator
 from .messages import plural
@@ -97,6 +98,7 @@ class SHAPECORE_OT_transfer_animation(Playing, TransferOperator):
             for part, rows in zip(parts, _split(vertices, parts), strict=True):
                 name = f"{part.object.name} animated" if is_copy else ""
                 performances.append(Performance(part, rows, name))
+        clear_paint(context)
         members = iter(play(context, performances, frames[0], folder))
         reports = []
         for match, (_, parts, is_copy) in zip(matches, casts, strict=True):

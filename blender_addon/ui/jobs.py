@@ -7,7 +7,7 @@ from bpy.types import Context, UILayout
 from ..operators import messages
 from ..operators.rig import fitted_armature
 from ..scene.choice import Holder, shown_pair
-from ..scene.glance import has_textures
+from ..scene.glance import has_textures, may_move
 from .match import draw_match, is_doubtful
 from .progress import draw_progress
 from .sidebar import Order, SidebarPanel, button, paragraph
@@ -73,7 +73,8 @@ def _draw_jobs(
     job(grid, "rig", "Rig", "ARMATURE_DATA").actions = settings.actions
     job(grid, "refit", "Refit", "MOD_CLOTH").garments = settings.garments
     job(grid, "transfer_shape", "Wrap", "MOD_SHRINKWRAP").mode = "WRAP"
-    job(layout, "transfer_animation", "Transfer Animation")
+    if source and targets and may_move(source):
+        job(layout, "transfer_animation", "Transfer Animation")
     if source and targets and has_textures(source):
         job(layout, "bake_textures", "Bake Textures")
     if fitted_armature(context.active_object):

@@ -75,6 +75,13 @@ def test_every_operator_has_a_tooltip_and_every_button_an_operator():
             assert name in operators, path.name
 
 
+def test_the_guide_uses_the_buttons_own_names(project_root):
+    source = "".join(one.read_text("utf-8") for one in project_root.glob("blender_addon/*/*.py"))
+    names = re.findall(r"\*\*(.+?)\*\*", (project_root / "docs/guide.md").read_text("utf-8"))
+    assert len(names) > 20
+    assert [name for name in names if f'"{name.removesuffix(" Anyway")}' not in source] == []
+
+
 @pytest.fixture
 def storage(addon):
     return addon("scene.storage")
