@@ -11,7 +11,7 @@ from shapecore.errors import FileError
 from shapecore.files.archive import Archive, Format
 from shapecore.files.disk import PathLike
 from shapecore.landmarks.atlas import FUNCTIONS, Atlas
-from shapecore.landmarks.raw import DETAIL_TIME, RAW_SETS, RAW_VERSION, diffused, raw_descriptors
+from shapecore.landmarks.raw import DETAIL_TIME, RAW_SETS, diffused, raw_descriptors
 from shapecore.landmarks.report import TrainingReport
 from shapecore.linear import product
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
@@ -66,20 +66,17 @@ class DescriptorModel:
     @classmethod
     def load(cls, saved: PathLike | bytes) -> DescriptorModel:
         with FORMAT.open(saved) as archive:
-            raw_set, raw_version = archive.field("raw_set", str), archive.field("raw_version", int)
-            if raw_version != RAW_VERSION:
-                cure = "Update ShapeCore" if raw_version > RAW_VERSION else "Train it again"
+            raw_set = archive.field("raw_set", str)
+            if raw_set not in RAW_SETS:
                 raise FileError(
-                    f"The model is for version {raw_version} of the raw descriptors, and this "
-                    f"ShapeCore computes version {RAW_VERSION}. {cure}."
+                    "This ShapeCore lacks the model's raw descriptors. Update ShapeCore."
                 )
-            archive.require(raw_set in RAW_SETS, "its raw descriptors are unknown")
             projection = _numbers(archive, "projection", RAW_SETS[raw_set][1], None)
             atlas = _read_atlas(archive, projection.shape[1]) if raw_set == "default" else None
             return cls(raw_set, projection, atlas, _read_report(archive))
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = {"raw_set": self.raw_set, "raw_version": RAW_VERSION, **asdict(self.report)}
+        header = {"raw_set": self.raw_set, "raw_version": 1, **asdict(self.report)}
         return header, {"projection": self.projection, **(vars(self.atlas) if self.atlas else {})}
 
 

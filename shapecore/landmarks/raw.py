@@ -12,8 +12,7 @@ from shapecore.spectral.handedness import handedness
 from shapecore.spectral.prepared import PreparedMesh
 from shapecore.surface import geometry
 
-# A model weighs these very columns. Raise the version whenever their meaning changes.
-RAW_VERSION = 1
+# Stored models weigh these very columns, so they never change: new ones make a new raw set.
 HEAT_COUNT, WAVE_COUNT = 28, 100
 # Diffusion times at unit area: a time t reaches about 2 sqrt(t) along the surface.
 DETAIL_TIME = 1e-3

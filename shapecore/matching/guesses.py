@@ -56,7 +56,7 @@ def seeds_of(pair: Pair) -> list[Seeds]:
 def by_layouts(pair: Pair, known: Sequence[Fit] = ()) -> list[Fit]:
     """From layouts of patches, which neither fused limbs nor missing ones mislead."""
     nodes = pair.moving.coarse.samples
-    if any(pair.has_more):
+    if pair.is_partial:
         return [from_layout(pair, *one) for one in layouts(pair, 0, LAYOUTS)]
     here, there = (
         level.eccentricity - np.average(level.eccentricity, weights=level.weights)

@@ -34,6 +34,11 @@ class Pair:
     left_out: float = 0.0  # the share of a shape, other than flat clutter, that is in neither
     unlikeness: float = 0.0  # of the builds, as `fits.unlikeness` measures it; it allows stretch
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether one is taken for a part of the other."""
+        return any(self.has_more)
+
     def swapped(self) -> Pair:
         return replace(
             self,

@@ -28,6 +28,7 @@ OPTIONS = 12
 HEADING, GIRTH, OUTWARD, TURNED = 0.55, 1.15, 1.4, 3
 # What counts as distance between a limb and the trunk, and between a limb's root and its tip.
 LIMB_LENGTH, TIP_LENGTH = 0.15, 0.2
+# The reach of each step, as a shape is drawn in from afar.
 REACHES = np.geomspace(0.4, 0.08, 5)
 
 

@@ -39,6 +39,10 @@ UPRIGHT, UPRIGHT_ANGLE = 0.15, 0.4
 MISFIT_UNIT, STRAIN_UNIT = 0.4, 0.1
 # In widths of a cell: what sampling explains of a tear, and the most that one counts.
 TEAR_SLACK, WIDEST_TEAR = 1.5, 6.0
+# The graph holds the moving shape together, so it is mostly on the fixed one that a fit tears.
+FIXED_TEARS = 3.0
+# A joint turns the same at any resolution, so turns are counted as on cells of this width.
+TURN_WIDTH = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +101,7 @@ class Fit:
     @cached_property
     def score(self) -> float:
         costs = self.moving_costs.sum() + self.fixed_costs.sum()
-        costs += MISSING * (min(self.missing) + self.pair.left_out) + PARTIAL * any(
-            self.pair.has_more
-        )
+        costs += MISSING * (min(self.missing) + self.pair.left_out) + PARTIAL * self.pair.is_partial
         costs += STRAY * np.minimum(self.misses / STRAY_MISS, 1).sum() / max(len(self.misses), 5)
         return float(costs * self._uprightness)
 
@@ -134,13 +136,11 @@ class Fit:
         met, closest, pair = self.partners, self.closest, self.pair
         if surface is pair.moving.surface:
             rows = closest.moving.cells_of(level)
-            return pair.fixed.surface.detail.cells_of(closest.fixed)[met.fixed[rows]], met.overlap[
-                rows
-            ]
-        rows = met.count + closest.fixed.cells_of(level)
-        return pair.moving.surface.detail.cells_of(closest.moving)[met.moving[rows]], met.overlap[
-            rows
-        ]
+            partners = pair.fixed.surface.detail.cells_of(closest.fixed)[met.fixed[rows]]
+        else:
+            rows = met.count + closest.fixed.cells_of(level)
+            partners = pair.moving.surface.detail.cells_of(closest.moving)[met.moving[rows]]
+        return partners, met.overlap[rows]
 
     @cached_property
     def maps(self) -> PointMaps:
@@ -165,55 +165,55 @@ def best(found: Iterable[Fit]) -> Fit:
 def scored(
     pair: Pair, graph: DeformationGraph, deformation: Deformation, closest: ClosestPoints
 ) -> Fit:
+    """`deformation` with the terms of its score, on the two levels that `closest` compares."""
+    pose = deformation.posed(closest.moving)
+    met = closest.partners(pose)
+    point_terms = _point_terms(pair, closest, met, pose.places)
+    node_terms = _node_terms(graph, deformation, met.overlap[: met.count])
+    return Fit(pair, deformation, closest, met, point_terms, node_terms)
+
+
+def _point_terms(
+    pair: Pair, closest: ClosestPoints, met: Partners, places: np.ndarray
+) -> dict[str, np.ndarray]:
     moving, fixed = closest.moving, closest.fixed
     mine, theirs = pair.moving.medium, pair.fixed.medium
-    pose = deformation.posed(moving)
-    met, places = closest.partners(pose), pose.places
-    unit = np.maximum(moving.widths[met.moving], fixed.widths[met.fixed])
-    misfit = np.log1p(met.misfits / (MISFIT_UNIT * unit) ** 2)
-    here, there = mine.cells_of(moving), theirs.cells_of(fixed)
+    unit = MISFIT_UNIT * np.maximum(moving.widths[met.moving], fixed.widths[met.fixed])
     forward, backward = np.split(met.overlap, [met.count])
-    stretched = _lengths(places, moving.edges) / (_lengths(moving.points, moving.edges) + 1e-12)
-    growth = moving.blurred(moving.edge_means(stretched), 1)
-    tears = np.r_[
-        _tears(moving, _lengths(places, moving.edges), fixed, theirs, met.forward, forward),
-        3
-        * _tears(
-            fixed,
-            _lengths(fixed.points, fixed.edges)
-            / np.maximum(growth[met.backward][fixed.edges].mean(axis=1), 0.3),
-            moving,
-            mine,
-            met.backward,
-            backward,
-        ),
-    ]
-    point_terms = {
-        "misfit": misfit,
-        "tear": tears,
-        "cut": np.r_[
-            _cuts(moving, forward, met.on_rim[: met.count]),
-            _cuts(fixed, backward, met.on_rim[met.count :]),
-        ],
-        "model": pair.unfamiliarity[here[met.moving], there[met.fixed]],
+    posed = _lengths(places, moving.edges)
+    growth = moving.edge_means(posed / (_lengths(moving.points, moving.edges) + 1e-12))
+    growth = moving.blurred(growth, 1)[met.backward][fixed.edges].mean(axis=1)
+    at_rest = _lengths(fixed.points, fixed.edges) / np.maximum(growth, 0.3)
+    tears = (
+        _tears(moving, posed, fixed, theirs, met.forward, forward),
+        FIXED_TEARS * _tears(fixed, at_rest, moving, mine, met.backward, backward),
+    )
+    cuts = map(_cuts, (moving, fixed), (forward, backward), np.split(met.on_rim, [met.count]))
+    cells = mine.cells_of(moving)[met.moving], theirs.cells_of(fixed)[met.fixed]
+    return {
+        "misfit": np.log1p(met.misfits / unit**2),
+        "tear": np.concatenate(tears),
+        "cut": np.concatenate(list(cuts)),
+        "model": pair.unfamiliarity[cells],
     }
+
+
+def _node_terms(
+    graph: DeformationGraph, deformation: Deformation, overlap: np.ndarray
+) -> dict[str, np.ndarray]:
+    nodes, stretches = graph.nodes, deformation.stretches
     _, gaps, turns = graph.hinges(deformation)
     strains = graph.stiffness * graph.squared_strains(gaps, turns)
+    bends = graph.stiffness * geometry.dot(turns, turns) * TURN_WIDTH / np.mean(graph.level.sides)
     # What hangs beyond the other shape is free, and must not thin out the strain of the rest.
-    held = (
-        np.bincount(graph.nodes.cells, moving.weights * forward).clip(1e-12) / graph.nodes.weights
-    )
+    held = np.bincount(nodes.cells, graph.level.weights * overlap).clip(1e-12) / nodes.weights
     shares = graph.ends / (2 * max(held[graph.links].mean(axis=1).sum(), 1))
-    nodes, stretches = graph.nodes, deformation.stretches
     uneven = stretches - np.average(stretches, axis=0, weights=nodes.weights) * np.eye(6)[0]
-    node_terms = {
+    return {
         "strain": shares @ np.log1p(strains / STRAIN_UNIT**2),
-        "turn": shares
-        @ (graph.stiffness * geometry.dot(turns, turns))
-        * (0.05 / np.mean(moving.sides)),
+        "turn": shares @ bends,
         "stretch": nodes.weights / nodes.weights.sum() * geometry.dot(uneven, uneven),
     }
-    return Fit(pair, deformation, closest, met, point_terms, node_terms)
 
 
 def _lengths(points: np.ndarray, edges: np.ndarray) -> np.ndarray:

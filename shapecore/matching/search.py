@@ -24,8 +24,10 @@ UPRIGHT = 1.45
 RIGID_STRAIN = 0.15
 # Above this score, or if either shape is open, one is also tried as a part of the other.
 WHOLE_SCORE = 1.4
-# No fit as a part counts above this score.
-PART_SCORE = 1.7
+# A rig stiffens the shape, which raises its scores by about this.
+RIGGED = 0.4
+# A part is followed up within this factor of the whole's score, and never counts above this score.
+PROMISING, PART_SCORE = 1.5, 1.7
 # A rival gets a close fit if its rough score is within this factor, and noise, of the best.
 CHALLENGE, NOISE, FINALISTS = 1.2, 0.05, 3
 # Landmarks that give a worse score than this are checked against a fit without them.
@@ -45,7 +47,7 @@ def search(pair: Pair, progress: Progress, thorough: bool = False) -> list[Fit]:
     progress(0.25, "Trying other poses")
     found += guesses.by_layouts(pair, found)
     found = _varied(found)
-    if is_open or best(found).shape_score > WHOLE_SCORE + 0.4 * (pair.moving.bones is not None):
+    if is_open or best(found).shape_score > WHOLE_SCORE + RIGGED * (pair.moving.bones is not None):
         progress(0.5, "Looking for a part")
         found += _as_part(best(found), pair)
     progress(0.8, "Fitting closely")
@@ -55,7 +57,7 @@ def search(pair: Pair, progress: Progress, thorough: bool = False) -> list[Fit]:
 def unguided(fit: Fit) -> Fit | None:
     """The quick best fit without the landmarks, if they may have forced a poor one."""
     pair = fit.pair
-    if len(pair.landmarks) < 2 or fit.shape_score < SUSPECT_SCORE or any(pair.has_more):
+    if len(pair.landmarks) < 2 or fit.shape_score < SUSPECT_SCORE or pair.is_partial:
         return None
     free = replace(pair, landmarks=pair.landmarks[:0], places=pair.places[:0], unlikeness=0)
     return fits.close_fit(fits.stretched(best(guesses.by_tips(free)), pair.unlikeness))
@@ -79,7 +81,7 @@ def _varied(found: list[Fit]) -> list[Fit]:
     pair, found = found[0].pair, variations.swapped(found)
     unlikeness = fits.unlikeness(best(found))
     is_poor = best(found).shape_score > PLAIN_SCORE or pair.moving.bones is not None
-    if unlikeness < OTHER_BUILD or not is_poor or any(pair.has_more):
+    if unlikeness < OTHER_BUILD or not is_poor or pair.is_partial:
         return variations.twisted(found, *MORE_TWISTS)
     found = proportions.by_structure(
         [fits.stretched(one, unlikeness) for one in distinct(found, 3)]
@@ -97,7 +99,7 @@ def _as_part(whole: Fit, pair: Pair) -> list[Fit]:
         found = guesses.by_layouts(part) + [fits.rough_fit(part, start) for start in starts]
         groups.append([*found, guesses.from_maps(part, whole.maps_on(part))])
     first, *others = sorted(groups, key=lambda group: best(group).score)
-    if best(first).score > 1.5 * whole.score:
+    if best(first).score > PROMISING * whole.score:
         return []
     found = _varied(first + guesses.by_tips(first[0].pair))
     if tidied := overlap.without_clutter(best(found)):
@@ -105,7 +107,7 @@ def _as_part(whole: Fit, pair: Pair) -> list[Fit]:
         found += more if _is_plain(best(more)) else _varied(more + guesses.by_layouts(tidied, more))
     found += [fit for group in others for fit in group]
     # Some region of almost anything suits a shape roughly.
-    return [one for one in found if one.shape_score < PART_SCORE or not any(one.pair.has_more)]
+    return [one for one in found if one.shape_score < PART_SCORE or not one.pair.is_partial]
 
 
 def _finalists(found: list[Fit], thorough: bool) -> list[Fit]:

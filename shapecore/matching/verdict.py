@@ -18,10 +18,14 @@ HALVING_MISFIT, HALVING_TEAR, HALVING_DISAGREEMENT = 1.6, 1.5, 0.15
 # The score above which shapes are too unlike to trust, with no landmarks and with enough.
 UNLIKE, UNLIKE_WITH_LANDMARKS = 1.65, 3.0
 ENOUGH_LANDMARKS = 4
-# A small part fits somewhere more easily, so its score counts up to this much more.
-LESS_EVIDENCE = 0.7
-# A rival is nearly as good within this share of the score, or within the noise of sampling.
-CLOSE_CALL, SCORE_NOISE = 0.1, 0.045
+# A small part fits somewhere more easily, so its score counts up to this much more; and its
+# stretch this many times more.
+LESS_EVIDENCE, STRETCHED_PART = 0.7, 3.0
+# A doubt speaks of a part if this share of either shape lies beyond the other.
+BEYOND = 0.1
+# A rival is nearly as good within the noise of sampling, plus this share of the score above that of
+# a clean fit.
+SCORE_NOISE, CLOSE_CALL, CLEAN = 0.045, 0.1, 0.75
 # A landmark is at odds with a pose that misses it by more than this, along the surface.
 STRAY_LANDMARK = 0.1
 # Landmarks have forced a pose if it scores worse than this multiple of the free one, plus this.
@@ -78,30 +82,25 @@ def evidence_of(
         if moves
         else (finished.closest.fixed, slice(count, None))
     )
-    limit = (
-        fit.score
-        + SCORE_NOISE * (1 + any(pair.has_more))
-        + CLOSE_CALL * max(fit.shape_score - 0.75, 0)
-    )
+    limit = fit.score + SCORE_NOISE * (1 + pair.is_partial)
+    limit += CLOSE_CALL * max(fit.shape_score - CLEAN, 0)
     rivals = [disagreement(fit, one, shape) for one in finalists if one.score < limit]
-    is_forced = (
-        unguided is not None and fit.shape_score > FORCED[0] * unguided.shape_score + FORCED[1]
-    )
+    misses = fit.misses
+    if unguided and fit.shape_score > FORCED[0] * unguided.shape_score + FORCED[1]:
+        misses = replace(unguided, pair=pair).misses
     overlap = level.prolong(level.blurred(finished.partners.overlap[rows], 2), detail)
-    overlap[
-        target.is_outside
-        & (detail.cells_of(shape.region)[shape.region.cells] != np.arange(len(detail)))
-    ] = 0
-    stretch = fit.node_terms["stretch"].sum()
+    is_left_out = shape.region.kept[shape.region.cells] != np.arange(len(detail))
+    overlap[target.is_outside & is_left_out] = 0
+    score = fit.shape_score * (1 + LESS_EVIDENCE * max(fit.missing))
     return Evidence(
         detail,
         level.prolong(level.blurred(finished.point_terms["misfit"][rows], 3), detail),
         level.prolong(level.blurred(finished.point_terms["tear"][rows], 2), detail),
         overlap,
         shape.medium.prolong(shape.medium.blurred(np.max(rivals, axis=0), 1), detail),
-        fit.shape_score * (1 + LESS_EVIDENCE * max(fit.missing)) + 3 * any(pair.has_more) * stretch,
-        max(fit.missing) > 0.1,
-        replace(unguided, pair=pair).misses if unguided and is_forced else fit.misses,
+        score + STRETCHED_PART * pair.is_partial * fit.node_terms["stretch"].sum(),
+        max(fit.missing) > BEYOND,
+        misses,
     )
 
 

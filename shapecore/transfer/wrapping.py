@@ -16,8 +16,10 @@ from shapecore.surface.closest import Walker
 from shapecore.surface.motions import moved
 from shapecore.surface.orientation import opposite_half_edges
 
+# The fine nodes follow the match closely. The last shifts then have each smoothness in turn.
 FOLLOWING = Elasticity(0.006, 0.3, 0.0005, 0.05)
 SMOOTHNESS = (4.0, 1.0, 0.3, 0.1)
+# An edge that bends by this much more than on the source is folding, and is drawn less.
 FOLD = np.radians(50)
 # A point that is drawn to the target more weakly than this mostly follows its neighbours.
 LOOSE = 0.1

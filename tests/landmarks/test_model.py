@@ -33,7 +33,6 @@ def test_a_saved_or_pickled_model_describes_as_before(cat_model, cats, tmp_path)
 
 
 def test_a_version_1_model_still_recognises_its_creature(frozen, cats, creature):
-    """If this fails after a change to the raw descriptors, RAW_VERSION has to rise."""
     model, unseen = DescriptorModel.load(frozen), creature("cat_wave")
     described = model.describe(unseen.ready)
     assert unseen.error(cats[0], nearest_rows(described, model.describe(cats[0].ready))) < 4
@@ -49,8 +48,7 @@ def test_a_version_1_model_still_recognises_its_creature(frozen, cats, creature)
     [
         ({"file_format": Format("descriptor model", 2)}, "version 2 of the descriptor model"),
         ({"file_format": Format("index", 1)}, "holds a ShapeCore index"),
-        ({"raw_version": 2}, "version 2 of the raw descriptors.*Update ShapeCore"),
-        ({"raw_set": "other"}, "damaged"),
+        ({"raw_set": "other"}, "raw descriptors. Update ShapeCore"),
         ({"error_after": None}, "damaged"),
         ({"misplaced": [3]}, "damaged"),
         ({"arrays": {"projection": np.ones((3, 25))}}, "damaged"),

@@ -89,7 +89,7 @@ def test_a_big_head_on_short_legs_is_matched_limb_to_limb():
     growth = 1 + 1.6 * np.clip((points[:, 2:] - neck) / 0.06, 0, 1)
     points = [0, 0, neck] + (points - [0, 0, neck]) * growth
     points[:, 2] = np.where(points[:, 2] < 0.85, 0.85 + 0.45 * (points[:, 2] - 0.85), points[:, 2])
-    chibi = replace(standing, mesh=Mesh(points + [3, 0, 0], standing.mesh.faces))
+    chibi = replace(standing, mesh=Mesh(points + 3, standing.mesh.faces))
     found, _ = matched(WALK, chibi)
     tips = [chibi.landmarks[name] for name in ("head", "hand.L", "hand.R", "toe.L", "toe.R")]
     assert errors(WALK, chibi, found)[tips].max() < 10

@@ -16,7 +16,7 @@ HEAD, OTHER = sample("head"), sample("other_head")
 
 @cache
 def found():
-    return match(HEAD.mesh, Mesh(OTHER.mesh.vertices + [1, 0, 0], OTHER.mesh.faces))
+    return match(HEAD.mesh, Mesh(OTHER.mesh.vertices + 1, OTHER.mesh.faces))
 
 
 def mask(fineness):
