@@ -29,6 +29,7 @@ from shapecore.maps.face_points import (
     nearest_vertex,
     rounded,
 )
+from shapecore.maps.inverse import inverse_at
 from shapecore.matching.batch import Request, match_each
 from shapecore.matching.in_place import is_in_place
 from shapecore.matching.side_names import side_of, twin_name

@@ -16,12 +16,14 @@ from ..scene.choice import Holder, holder_named
 from ..scene.landmark_clicks import Clicks
 from ..scene.landmarks import landmark_pairs, rest_mesh, shape_landmarks
 from ..scene.matches import compare, compare_match, shown_style
-from ..scene.pointing import MOST_LIVE_VERTICES
 from . import messages
 from .matching import MatchingOperator, matched
 
 if TYPE_CHECKING:
     from ..scene.shapes import Shape
+
+# A sketch is made in Blender's own process, and with more in a pair it would stall the window.
+MOST_SKETCHED_VERTICES = 300_000
 
 
 class FollowingOperator(MatchingOperator):
@@ -115,7 +117,7 @@ class FollowingOperator(MatchingOperator):
 def _sketch(context: Context, source: Shape, target: Shape, pairs: dict[str, Any]) -> None:
     from shapecore.addon_api import sketch_match
 
-    if len(source.mesh.vertices) + len(target.mesh.vertices) <= MOST_LIVE_VERTICES:
+    if len(source.mesh.vertices) + len(target.mesh.vertices) <= MOST_SKETCHED_VERTICES:
         meshes = prepared(source.mesh), prepared(target.mesh)
         found = sketch_match(*meshes, pairs)
         for ready in meshes:

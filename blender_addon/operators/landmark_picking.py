@@ -183,6 +183,8 @@ class SHAPECORE_OT_pick_landmarks(FollowingOperator):
             text = f"Click the same place on '{lacking[0].name}'"
         else:
             text = "Click a place on one shape, then on the other"
+        if self._clicks.is_in_dispute:
+            text = f"The twin of '{name}' is unclear. Click that pair yourself"
         if lopsided := [one for one, finder in self._clicks.finders.items() if not finder.trusted]:
             text += f" (no twins on '{lopsided[0]}': its sides differ)"
         if text != self._hinted:

@@ -10,13 +10,15 @@ from mathutils import Vector
 from .choice import Holder, holder_named, mesh_objects
 from .landmark_dots import marked_objects
 from .landmark_names import highlight, names_on, rename_landmark, unused_name
-from .landmarks import place_landmarks, require_editable, shape_landmarks
+from .landmarks import place_landmarks, remove_landmarks, require_editable, shape_landmarks
 
 if TYPE_CHECKING:
     from shapecore.addon_api import TwinFinder
 
 # At unit area. A click that would get a twin nearer than this was aimed at the midline.
 LEAST_GAP = 0.1
+# Twins this many times further apart on one shape than on another show that a symmetry is wrong.
+MOST_DISPARITY = 3
 
 
 class Clicks:
@@ -28,6 +30,8 @@ class Clicks:
         # Pairs of shape and landmark: those that a twin follows, and those that await one.
         self._leaders: set[tuple[str, str]] = set()
         self._lonely: list[tuple[str, str]] = []
+        self._gaps: dict[str, float] = {}  # from each landmark to its twin, on the first shape
+        self.is_in_dispute = False  # the shapes disagreed on the last twin, so it was left out
 
     def next_name(self, context: Context, holder: Holder) -> str:
         """The last landmark's, if another shape has it and this one lacks it, or else a new one."""
@@ -51,10 +55,12 @@ class Clicks:
         members = [part.object for part in shape.parts]
         require_editable(members)
         own, key = names_on(context, members), (holder.name, name)
+        if name not in names_on(context, marked_objects(context)):
+            self._forget(name)
         point = closest_landmark(shape.mesh, np.array(place))
         place_landmarks(shape, {name: nearest_vertex(point) if settings.snap else point})
         highlight(members, name)
-        self.current = name
+        self.current, self.is_in_dispute = name, False
         self._leaders.discard((holder.name, twin_name(name) or ""))
         if settings.mirror and (key in self._leaders or not own & {name, twin_name(name)}):
             self._lonely.append(key)
@@ -67,6 +73,12 @@ class Clicks:
             self._add_twin(context, *self._lonely.pop(0))
         return were_due
 
+    def _forget(self, name: str) -> None:
+        """After an undo or a removal, a name comes round again for another place."""
+        names = {name, f"{name}.L", f"{name}.R"}
+        self._leaders = {key for key in self._leaders if key[1] not in names}
+        self._gaps = {one: gap for one, gap in self._gaps.items() if one not in names}
+
     def _add_twin(self, context: Context, shape_name: str, name: str) -> None:
         from shapecore.addon_api import twin_name
 
@@ -76,7 +88,7 @@ class Clicks:
         landmarks, marked = shape_landmarks(shape), marked_objects(context)
         if name not in landmarks or not finder.is_usable_on(shape.mesh):
             return
-        [twin] = finder.twins([landmarks[name]], list(landmarks.values()))
+        [twin] = finder.twins([landmarks[name]], [landmarks[name]])
         if not twin_name(name):
             # A name that was found to lie on one shape's midline has no twin on another.
             is_settled = any(other == name for _, other in self._leaders)
@@ -89,5 +101,14 @@ class Clicks:
             self._lonely = [(owner, sided if one == name else one) for owner, one in self._lonely]
             self.current = sided if self.current == name else self.current
             name = sided
-        place_landmarks(shape, {twin_name(name) or "": twin.point})
-        self._leaders.add((shape_name, name))
+        other, gap = twin_name(name) or "", max(twin.gap, LEAST_GAP)
+        disparity = gap / self._gaps.setdefault(name, gap)
+        if other in landmarks or 1 / MOST_DISPARITY < disparity < MOST_DISPARITY:
+            place_landmarks(shape, {other: twin.point})
+            self._leaders.add((shape_name, name))
+            return
+        leaders = {key for key in self._leaders if key[1] == name}
+        members = [one for owner, _ in leaders for one in mesh_objects(holder_named(owner))]
+        remove_landmarks(members, {other})
+        self._leaders -= leaders
+        self.is_in_dispute = True

@@ -13,13 +13,14 @@ from mathutils import Vector
 from mathutils.interpolate import poly_3d_calc
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from shapecore import Correspondence
 
     from .shapes import Shape
 
-# With more vertices in a pair, work that runs between two mouse events would stall the window.
-MOST_LIVE_VERTICES = 300_000
-
+Blend = list[tuple[int, float]]
+"""A point on a surface, as vertices and their weights."""
 Spans = dict[str, range]
 """The vertices of a shape's mesh, by the name of the object that they belong to."""
 
@@ -27,7 +28,7 @@ Spans = dict[str, range]
 class Hit(NamedTuple):
     member: Object
     place: Vector  # in the world
-    corners: list[tuple[int, float]]  # the face's evaluated vertices, and their weights there
+    corners: Blend  # of the face's evaluated vertices
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +40,29 @@ class ShownMatch:
     target: Spans
 
     @cached_property
-    def inverse(self) -> Correspondence:
-        return self.found.inverse()
+    def laid(self) -> np.ndarray:
+        return self.found.transfer(self.found.source.vertices)
+
+    def on_source(self, corners: Blend) -> Blend:
+        found = self.found
+        if found.unmatched[[vertex for vertex, _ in corners]].all():
+            return []
+        return [
+            (vertex, weight * share)
+            for row, weight in corners
+            for vertex, share in zip(
+                found.source.triangles[found.faces[row]], found.barycentric[row], strict=True
+            )
+        ]
+
+    def on_target(self, corners: Blend) -> Blend:
+        from shapecore.addon_api import inverse_at
+
+        triangles = self.found.target.triangles
+        place: Any = sum(weight * self.found.source.vertices[vertex] for vertex, weight in corners)
+        if (point := inverse_at(self.laid, triangles, place)) is None:
+            return []
+        return list(zip(triangles[point.triangles[0]], point.barycentric[0], strict=True))
 
 
 _shown: dict[str, ShownMatch] = {}
@@ -102,23 +124,14 @@ def partners_of(context: Context, hit: Hit) -> Iterator[Vector]:
     for shown in _shown.values():
         if not _is_intact(context, shown.source | shown.target):
             continue
-        is_light = len(shown.found.source.vertices) + len(shown.found.faces) <= MOST_LIVE_VERTICES
-        if hit.member.name in shown.target:
-            found, here, there = shown.found, shown.target, shown.source
-        elif hit.member.name in shown.source and is_light:
-            found, here, there = shown.inverse, shown.source, shown.target
-        else:
-            continue
-        rows = {here[hit.member.name][vertex]: weight for vertex, weight in hit.corners}
-        if not found.unmatched[list(rows)].all():
-            pieces = (
-                weight * float(share) * _place(context, there, int(vertex))
-                for row, weight in rows.items()
-                for vertex, share in zip(
-                    found.source.triangles[found.faces[row]], found.barycentric[row], strict=True
-                )
-            )
-            yield sum(pieces, Vector())
+        for here, there, carry in (
+            (shown.target, shown.source, shown.on_source),
+            (shown.source, shown.target, shown.on_target),
+        ):
+            span = here.get(hit.member.name)
+            if span and (blend := carry([(span[at], weight) for at, weight in hit.corners])):
+                pieces = (float(weight) * _place(context, there, int(at)) for at, weight in blend)
+                yield sum(pieces, Vector())
 
 
 def stop_pointing(*_handler_arguments: Any) -> None:

@@ -4,11 +4,13 @@ import numpy as np
 
 from shapecore.maps.overlay import Overlay
 from shapecore.surface import geometry
-from shapecore.surface.closest import SurfaceLocator
+from shapecore.surface.closest import SurfaceLocator, closest_among
 from shapecore.surface.points import SurfacePoints
 
 # Of the root of the area: what the map may leave uncovered between its triangles by accident.
 SLACK = 0.003
+# One place is looked for on the triangles round this many vertices.
+NEAR_VERTICES = 8
 
 
 def inverted(overlay: Overlay, confidence: np.ndarray) -> tuple[SurfacePoints, np.ndarray]:
@@ -34,3 +36,19 @@ def inverted(overlay: Overlay, confidence: np.ndarray) -> tuple[SurfacePoints, n
     is_exact = overlay.twin_corners[target.triangle_corners[triangles, corners]] >= 0
     points[twins[is_exact]] = SurfacePoints(triangles, np.eye(3)[corners])[is_exact]
     return points, confidence
+
+
+def inverse_at(laid: np.ndarray, triangles: np.ndarray, place: np.ndarray) -> SurfacePoints | None:
+    """One place of the source on the target's `triangles`, with nothing to prepare.
+
+    `laid` is where the target's vertices lie on the source. None if they do not cover the place.
+    """
+    apart = geometry.length(laid - place)
+    near = np.argpartition(apart, min(NEAR_VERTICES, len(apart) - 1))[:NEAR_VERTICES]
+    options = np.flatnonzero(np.isin(triangles, near, kind="table").any(axis=1))
+    if not len(options):
+        return None
+    rows, barycentric, gaps = closest_among(laid, triangles, place[None], options[None])
+    corners = laid[triangles[rows[0]]]
+    size = geometry.length(corners - np.roll(corners, 1, axis=0)).max()
+    return SurfacePoints(rows, barycentric) if gaps[0] <= 2 * size else None

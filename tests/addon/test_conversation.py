@@ -71,6 +71,14 @@ def test_six_clicks_give_five_pairs_whenever_the_symmetry_is_found(cats, clicks,
             assert (places(member)[f"Mark {name}"] - place_of(member, part)).length < 0.03
 
 
+def test_twins_that_the_shapes_disagree_on_are_left_out(cats, clicks, places):
+    find_twins(clicks)
+    for member, part in zip(cats, ("hand.L", "nose"), strict=True):
+        click(clicks, member, place_of(member, part))
+    assert [list(places(member)) for member in cats] == [["Mark 1.L"]] * 2
+    assert clicks.is_in_dispute
+
+
 def test_a_twin_follows_until_it_is_moved_itself(cats, clicks, places):
     cat = cats[0]
     find_twins(clicks)
