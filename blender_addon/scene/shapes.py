@@ -11,6 +11,7 @@ from bpy.types import Context, Object
 
 from shapecore import Mesh, MeshError
 
+from ..jobs.prepared import prepared
 from .arrays import read_faces, read_positions, transformed
 from .choice import Holder, mesh_objects
 from .evaluation import evaluated
@@ -147,4 +148,6 @@ def read_part(context: Context, member: Object, without: tuple[str, ...] = ()) -
     is_plain = len(positions) == len(member.data.vertices) and np.array_equal(
         corner_vertices, read_faces(member.data)[0]
     )
+    # The same mesh as the last operator's, if it has not changed, so that it is held only once.
+    mesh = prepared(mesh).mesh
     return Part(member, mesh, matrix, is_plain, base_fingerprint(member), member.users, without)
