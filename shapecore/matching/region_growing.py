@@ -23,6 +23,10 @@ NEIGHBOURS, RINGS = 12, 4
 SAME_DISTANCES = 0.002
 # A first glance samples enough vertices that a copy would have about this many in both samples.
 GLANCE = 60
+# What it finds must hold over this share of the vertices.
+CONFIRMING_SHARE = 0.003
+# At unit area: points of one mesh that are this near are alike without being twins.
+BESIDE = 0.03
 # Seeds tried on each loose part.
 TRIALS = 6
 # How much a triangle's shape may differ, in one pass after another. A loop cut changes it by 0.7.
@@ -45,18 +49,32 @@ class Seeds:
 def may_share_faces(source: PreparedMesh, target: PreparedMesh) -> bool:
     """A quick glance, which spares unrelated meshes the rest."""
     # A mesh that is tried against its own mirror image learns nothing from a point like itself.
-    is_same, seeds = source is target, _seeds_by_valence(source, target)
-    if np.count_nonzero((seeds.source != seeds.target) | (not is_same)) >= PROOF:
+    is_same, counts = source is target, [len(one.welded.points) for one in (source, target)]
+
+    def agree_over(rings: int) -> bool:
+        seeds = _seeds_by_valence(source, target, rings)
+        others = np.count_nonzero((seeds.source != seeds.target) | (not is_same))
+        return others >= max(PROOF, len(seeds.source) / 20)
+
+    # Subdivided meshes are alike by chance near a point, but not further out.
+    reach = CONFIRMING_SHARE * min(counts)
+    if agree_over(RINGS) and agree_over(int(np.clip(np.sqrt(reach), RINGS, 4 * RINGS))):
         return True
-    counts = [len(ready.welded.points) for ready in (source, target)]
     share, rng = min(np.sqrt(GLANCE / min(counts)), 1), np.random.default_rng(0)
     samples = [np.flatnonzero(rng.random(count) < share) for count in counts]
-    if is_same and share < 1:
-        samples[1] = np.setdiff1d(samples[1], samples[0])
     here, there = map(_distances, (source, target), samples)
-    return bool(
-        np.isfinite(KDTree(here).query(there, distance_upper_bound=SAME_DISTANCES)[0]).any()
+    apart, nearest = KDTree(here).query(there, distance_upper_bound=SAME_DISTANCES)
+    if is_same and share < 0.5:
+        ends = source.welded.points[[samples[0].take(nearest, mode="clip"), samples[1]]]
+        apart[geometry.length(ends[0] - ends[1]) < BESIDE] = np.inf
+    if not len(hits := np.argsort(apart)[: min(np.isfinite(apart).sum(), 4 * GLANCE)]):
+        return False
+    step = max(int(reach / NEIGHBOURS), 1)
+    here, there = (
+        _distances(source, samples[0][nearest[hits]], step),
+        _distances(target, samples[1][hits], step),
     )
+    return bool(geometry.length(here - there).min() < SAME_DISTANCES)
 
 
 def grown_twins(
@@ -92,11 +110,11 @@ def grown_twins(
     return best, is_proven[parts]
 
 
-def _valence_kinds(ready: PreparedMesh) -> tuple[np.ndarray, np.ndarray]:
+def _valence_kinds(ready: PreparedMesh, rings: int) -> tuple[np.ndarray, np.ndarray]:
     """The hashes of surroundings that at most two welded points have, sorted; and those points."""
     starts = corner_vertices(ready, welded=True)
     ends, kinds = starts[ready.mesh.next_corners], hashed(np.bincount(starts))
-    for _ in range(RINGS):
+    for _ in range(rings):
         short = (kinds >> np.uint64(32)).astype(float)
         kinds = hashed(kinds, np.bincount(starts, short[ends]) + np.bincount(ends, short[starts]))
     order = np.argsort(kinds)
@@ -105,9 +123,11 @@ def _valence_kinds(ready: PreparedMesh) -> tuple[np.ndarray, np.ndarray]:
     return kinds[is_rare], order[is_rare]
 
 
-def _seeds_by_valence(source: PreparedMesh, target: PreparedMesh) -> Seeds:
+def _seeds_by_valence(source: PreparedMesh, target: PreparedMesh, rings: int = RINGS) -> Seeds:
     """These outlast any change of shape. There are none if so few agree that it may be chance."""
-    (kinds, here), (wanted, there) = (one.remembered(_valence_kinds) for one in (source, target))
+    (kinds, here), (wanted, there) = (
+        one.remembered(_valence_kinds, rings) for one in (source, target)
+    )
     first, end = (np.searchsorted(kinds, wanted, side) for side in ("left", "right"))
     rows = np.flatnonzero(first < end)
     if len(rows) < max(PROOF, min(len(kinds), len(wanted)) / 5):
@@ -123,9 +143,10 @@ def _tree(ready: PreparedMesh) -> KDTree:
     return KDTree(np.c_[welded.points, apart], balanced_tree=False, compact_nodes=False)
 
 
-def _distances(ready: PreparedMesh, rows: np.ndarray) -> np.ndarray:
+def _distances(ready: PreparedMesh, rows: np.ndarray, step: int = 1) -> np.ndarray:
+    """To each point's nearest neighbours, or to every `step`th of them, scaled to length 1."""
     tree, parts = ready.remembered(_tree), ready.welded.parts
-    distances, near = tree.query(tree.data[rows], np.arange(NEIGHBOURS) + 2)
+    distances, near = tree.query(tree.data[rows], step * np.arange(NEIGHBOURS) + 2)
     is_own = np.append(parts, -1)[near] == parts[rows, None]
     return geometry.unit(np.where(is_own, distances, 0))
 

@@ -13,6 +13,8 @@ from transfer import tubes
 
 from shapecore import Mesh, match, prepare
 from shapecore.matching.exact import numbered_alike, same_vertices
+from shapecore.matching.region_growing import may_share_faces
+from shapecore.samples import load_sample
 
 
 def bent(one):
@@ -234,3 +236,14 @@ def test_an_odd_mesh_gets_a_valid_map_from_anything(name):
         assert found.barycentric.min() >= 0
         np.testing.assert_allclose(found.barycentric.sum(axis=1), 1, atol=1e-6)
         assert 0 <= found.confidence.min() <= found.confidence.max() <= 1
+
+
+def test_two_subdivided_retopologies_are_spared_the_search_for_shared_faces():
+    def subdivided(name):
+        mesh = load_sample(name)
+        fine = trimesh.Trimesh(mesh.vertices, mesh.triangles).subdivide().subdivide()
+        return prepare(Mesh(fine.vertices, fine.faces))
+
+    rest, walk = subdivided("cat_rest"), subdivided("cat_walk")
+    assert not may_share_faces(rest, walk)
+    assert not may_share_faces(walk, walk)
