@@ -50,7 +50,7 @@ class TransferOperator(MatchingOperator):
         for match in matches:
             (compare_match if match in doubtful else keep_match)(context, match)
         if self.is_watched:
-            raise ShownError("Nothing was changed.")
+            raise ShownError("Nothing was changed, as the match is doubtful")
         reasons = " ".join(f"'{match.target.name}': {match.found.reason}" for match in doubtful)
         cure = "press the button again in the sidebar" if self._may_wait else "pass insist=True"
         raise ShownError(
