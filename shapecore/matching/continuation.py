@@ -27,6 +27,7 @@ from shapecore.registration import (
 )
 from shapecore.surface import geodesics, geometry
 from shapecore.surface.level import Level
+from shapecore.surface.mesh import Mesh
 from shapecore.surface.motions import moved
 from shapecore.surface.points import SurfacePoints
 
@@ -66,6 +67,11 @@ class _Samples:
         tree = KDTree(np.c_[level.points, NORMAL_LENGTH * level.normals], balanced_tree=False)
         rows = np.c_[moved(self.points, shape.region.frame), NORMAL_LENGTH * self.normals]
         return tree.query(rows, eps=0.5)[1]
+
+
+def is_next_scan(start: Correspondence, target: Mesh) -> bool:
+    """Whether this is a new frame of a sequence in which the source's own faces were not found."""
+    return start.target.fingerprint != target.fingerprint and not start.exact
 
 
 def continued(problem: Problem, start: Correspondence) -> Continuation:

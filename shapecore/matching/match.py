@@ -73,6 +73,8 @@ def match(
         fitted = cache(lambda: fitted_match(problem, start, mirrored, fitting, placement))
         if placement == "as_placed":
             found = in_place.as_placed(problem)
+        elif start and continuation.is_next_scan(start, target.mesh):
+            found = fitted()
         else:
             vertices = exact.same_vertices(source, target, fitted, mirrored)
             found = exact.laid_over(shown, target, vertices, fitted)
