@@ -27,6 +27,8 @@ GLANCE = 60
 CONFIRMING_SHARE = 0.003
 # At unit area: points of one mesh that are this near are alike without being twins.
 BESIDE = 0.03
+# On a large part, seeds are sought only round this many points.
+PATCHES = 2000
 # Seeds tried on each loose part.
 TRIALS = 6
 # How much a triangle's shape may differ, in one pass after another. A loop cut changes it by 0.7.
@@ -153,7 +155,11 @@ def _distances(ready: PreparedMesh, rows: np.ndarray, step: int = 1) -> np.ndarr
 
 def _seeds_by_distance(source: PreparedMesh, target: PreparedMesh, wanted: np.ndarray) -> Seeds:
     """These outlast any change of faces, where the pose has left the surface rigid."""
-    there = np.flatnonzero(wanted)
+    tree, parts = target.remembered(_tree), target.welded.parts
+    is_large = np.bincount(parts)[parts] > PATCHES * NEIGHBOURS
+    is_asked, large = ~is_large, np.flatnonzero(is_large & wanted)
+    is_asked[tree.query(tree.data[large[:: len(large) // PATCHES + 1]], NEIGHBOURS)[1]] = True
+    there = np.flatnonzero(wanted & is_asked)
     known = KDTree(_distances(source, np.arange(len(source.welded.points))), balanced_tree=False)
     apart, here = known.query(_distances(target, there), 3, distance_upper_bound=5 * SAME_DISTANCES)
     is_rare = (apart[:, 0] < SAME_DISTANCES) & (apart[:, 2] > 2 * apart[:, 0] + SAME_DISTANCES)

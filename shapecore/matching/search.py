@@ -22,8 +22,9 @@ OTHER_BUILD = 0.002
 UPRIGHT = 1.45
 # With less strain than this the shape may be a symmetric prop, and is also tried turned round.
 RIGID_STRAIN = 0.15
-# Above this score, or if either shape is open, one is also tried as a part of the other.
-WHOLE_SCORE = 1.4
+# Above this score one shape is also tried as a part of the other. If either has a rim, that is so
+# above the second score, or with this share missing.
+WHOLE_SCORE, OPEN_SCORE, OPEN_MISSING = 1.4, 0.6, 0.02
 # A rig stiffens the shape, which raises its scores by about this.
 RIGGED = 0.4
 # A part is followed up within this factor of the whole's score, and never counts above this score.
@@ -38,8 +39,11 @@ def search(pair: Pair, progress: Progress, thorough: bool = False) -> list[Fit]:
     """Close fits of the best poses, no two alike, the best first."""
     progress(0, "Pairing the limbs")
     found = _first_fits(pair)
-    is_open = pair.moving.is_open or pair.fixed.is_open
-    if not (thorough or is_open or pair.moving.is_in_pieces) and _is_plain(best(found)):
+    if (
+        _is_plain(best(found))
+        and _is_whole(best(found))
+        and not (thorough or pair.moving.is_in_pieces)
+    ):
         finalists = _finalists(found, thorough)
         if finalists[0].mean("tear") < PLAIN_TEAR:
             return finalists
@@ -47,7 +51,7 @@ def search(pair: Pair, progress: Progress, thorough: bool = False) -> list[Fit]:
     progress(0.25, "Trying other poses")
     found += guesses.by_layouts(pair, found)
     found = _varied(found)
-    if is_open or best(found).shape_score > WHOLE_SCORE + RIGGED * (pair.moving.bones is not None):
+    if not _is_whole(best(found)):
         progress(0.5, "Looking for a part")
         found += _as_part(best(found), pair)
     progress(0.8, "Fitting closely")
@@ -74,6 +78,15 @@ def _first_fits(pair: Pair) -> list[Fit]:
 
 def _is_plain(fit: Fit) -> bool:
     return fit.shape_score < PLAIN_SCORE and fits.unlikeness(fit) < PLAIN_BUILD
+
+
+def _is_whole(fit: Fit) -> bool:
+    """Whether it is good enough to show that neither shape is a part of the other."""
+    moving, fixed = fit.pair.moving, fit.pair.fixed
+    score = fit.shape_score - RIGGED * (moving.bones is not None)
+    if moving.is_open or fixed.is_open:
+        return score < OPEN_SCORE and max(fit.missing) < OPEN_MISSING
+    return score < WHOLE_SCORE
 
 
 def _varied(found: list[Fit]) -> list[Fit]:
