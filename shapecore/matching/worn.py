@@ -28,6 +28,8 @@ HAIRY = 0.9
 SIZES = 1e-3, 2.5
 # This share of it comes this close to the skin: a waistband, or the root of a lash.
 HELD_SHARE, SNUG = 0.04, 0.033
+# Or else most of it keeps within this gap.
+PADDED = 0.08
 # Tight cloth dips into the skin, but no more than this share of it goes this deep.
 SUNK_SHARE, SUNK = 0.1, 0.005
 # Cloth runs along the skin within this cosine: over most of it, or over this share where snug.
@@ -60,8 +62,11 @@ def is_worn(source: PreparedMesh, target: PreparedMesh) -> bool:
         return False
     contact = _Contact(source, target)
     share, size = contact.share, contact.size
+    is_parallel = np.abs(contact.facing) > PARALLEL
     if share(contact.gaps < SNUG) < HELD_SHARE:
-        return False
+        # A padded coat or a cuirass touches nowhere, and is held by going round the body.
+        is_over = is_parallel & (contact.heights > 0) & (contact.gaps < PADDED)
+        return share(is_over) > DRAPED_SHARE and contact.goes_round()
     touches = contact.gaps.min() < 0.05 * size or contact.gaps.max() < SNUG
     if size < TRINKET and touches and _intricacy(target.detailed.detail) < PLAIN:
         return True
@@ -69,7 +74,6 @@ def is_worn(source: PreparedMesh, target: PreparedMesh) -> bool:
     # The underside of a solid, such as a block of hair, may well be inside the body.
     if share(is_under & (contact.facing > 0.5)) > SUNK_SHARE:
         return False
-    is_parallel = np.abs(contact.facing) > PARALLEL
     snug = share(is_parallel & (contact.gaps < min(SNUG, 0.1 * size)))
     is_draped = share(is_parallel & ~is_under) > DRAPED_SHARE
     if is_draped or (snug > SNUG_SHARE and size < 1):

@@ -33,6 +33,7 @@ WORN = {
     "gown": lambda: (BODY, flared_skirt(0.85, 2)),
     "tutu": lambda: (BODY, flared_skirt(0.08, 1.5)),
     "thick suit": lambda: (BODY, thickened(lifted(PERSON, Z < 1.3, 0.006))),
+    "padded jacket": lambda: (BODY, lifted(PERSON, (Z > 0.85) & (Z < 1.3) & (abs(X) < 0.55), 0.07)),
     "glove": lambda: (BODY, lifted(PERSON, X > 0.58, 0.004)),
     "buckle": lambda: (BODY, buckle_on(SKIRT, (0, -0.3, 0.88))),
     "lashes": lambda: (HEAD.mesh, lashes()[0]),
