@@ -21,6 +21,7 @@ from shapecore.transfer.contacts import Contacts
 from shapecore.transfer.packing import moving
 from shapecore.transfer.placement import copy_placement
 from shapecore.transfer.rigid_parts import RigidParts
+from shapecore.transfer.strands import Strands
 
 # Damps a slope across a nearly flat ring of edges, which the ring cannot measure.
 SLOPE_DAMPING = 1e-3
@@ -71,12 +72,14 @@ class OffsetTransfer:
             read[rows] = points.read(found.source.triangles, given.astype(float))
             carried[rows] = turned(read[rows], self.frames[rows])
         if not self.is_copy:
-            for keeper in self._keepers:
-                keeper.keep(read, carried)
+            contacts, strands, rigid_parts = self._corrections
+            contacts.keep(read, carried)
+            strands.relax(given, carried)
+            rigid_parts.keep(read, carried)
         return carried
 
     @cached_property
-    def _keepers(self) -> tuple[Contacts, RigidParts]:
+    def _corrections(self) -> tuple[Contacts, Strands, RigidParts]:
         found, overlay = self._found, self._found.overlay
         origins, surface = overlay.positions(overlay.vertices), overlay.target_surface
         # A vertex with no sure partner touches nothing.
@@ -87,7 +90,7 @@ class OffsetTransfer:
         )
         size = min(overlay.source_surface.scale, surface.scale * overlay.scale)
         contacts = Contacts(origins, found.target.vertices, self.frames, parts, size)
-        return contacts, RigidParts(found, origins, self.frames)
+        return contacts, Strands(overlay, origins, size), RigidParts(found, origins, self.frames)
 
 
 def _frames(found: Correspondence) -> np.ndarray:

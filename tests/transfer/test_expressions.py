@@ -1,5 +1,6 @@
 """Shape keys on another face."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -71,3 +72,12 @@ def test_a_wrapped_head_lies_on_the_other_without_folds():
         for one in (HEAD.mesh.vertices, wrapped)
     )
     assert np.median(gaps) < 2e-4 and (geometry.dot(before, after) < 0).mean() < 0.005
+
+
+def test_a_patch_that_is_matched_to_the_other_lip_draws_no_strand():
+    (source, key), (target, expected) = mask(1), mask(2)
+    lips = match(source, target)
+    above, below = 15 * 49 + 24, 13 * 49 + 24
+    lips.faces[above], lips.barycentric[above] = lips.faces[below], lips.barycentric[below]
+    carried = OffsetTransfer(replace(lips))(key * [[0, 0, -1.5]])
+    assert geometry.length(carried + 1.5 * expected)[above] < 0.15
