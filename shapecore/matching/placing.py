@@ -17,6 +17,8 @@ from shapecore.threads import side_by_side
 
 # A landmark's correction fades over this many times its own length, so that it leaves no dent.
 CORRECTION_REACH = 4.0
+# The part of it that leaves the surface fades as this power of the rest.
+NARROWING = 6
 # What counts as distance between skin and an inner wall, and between skin and a card of hair.
 LAYER_LENGTHS = 0.01, 0.05
 # Source points among which a target point looks for one like itself.
@@ -109,4 +111,11 @@ def _corrections(target: Side, pinned: SurfacePoints, misses: np.ndarray) -> np.
     felt = bumps[cells]
     # The ridge keeps two landmarks in one cell from pulling without bound.
     amounts = solve(felt.T @ felt + 1e-3 * np.eye(len(felt)), felt.T @ misses)
-    return level.prolong(bumps @ amounts, fine)
+    changes = level.prolong(bumps @ amounts, fine)
+    # Only a slide spreads far. The rest would lead the skin round a mouth's corner to its inside.
+    normals = target.traits[:, :3] / NORMAL_LENGTH
+    slides = changes[:, :3] - geometry.dot(changes[:, :3], normals)[:, None] * normals
+    nearness = level.prolong(bumps.max(axis=1), fine)[:, None] ** NARROWING
+    changes *= nearness
+    changes[:, :3] += (1 - nearness) * slides
+    return changes

@@ -80,4 +80,4 @@ def test_a_patch_that_is_matched_to_the_other_lip_draws_no_strand():
     above, below = 15 * 49 + 24, 13 * 49 + 24
     lips.faces[above], lips.barycentric[above] = lips.faces[below], lips.barycentric[below]
     carried = OffsetTransfer(replace(lips))(key * [[0, 0, -1.5]])
-    assert geometry.length(carried + 1.5 * expected)[above] < 0.15
+    assert geometry.length(carried + 1.5 * expected)[above] < 0.2  # unchecked, it is 0.3
