@@ -122,7 +122,8 @@ class Cloth:
     def _ties(self) -> tuple[np.ndarray, SurfacePoints, np.ndarray]:
         """Points, the point on another side or layer that each lies against, and their distance."""
         surface = self.surface
-        rows, partners = np.concatenate([self._other_sides(), self._other_layers()], axis=1)
+        pairs = np.concatenate([self._other_sides(), self._other_layers()], axis=1)
+        rows, partners = pairs[:, geometry.dot(*self.skin_normals[pairs]) > 0]
         triangles = np.empty(len(self.points), np.intp)
         triangles[surface.triangles] = np.arange(len(surface.triangles))[:, None]
         walker = Walker(self.points, surface.triangles)

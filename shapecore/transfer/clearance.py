@@ -13,7 +13,7 @@ from shapecore.surface.closest import SurfaceLocator, Walker
 from shapecore.surface.points import SurfacePoints
 
 # Cloth keeps at least this share of its gap, up to this height.
-KEPT_SHARE, HIGHEST_KEPT = 0.5, 0.015
+KEPT_SHARE, HIGHEST_KEPT = 0.35, 0.015
 # A hard piece this near to the skin is set in it, as an eyeball is, and is not pushed out.
 SET_IN = 0.001
 # A push goes this much further than it must, so that few rounds are needed.

@@ -30,7 +30,7 @@ from shapecore.transfer.shape import wrapped_source
 from shapecore.transfer.weights import Weights, transfer_weights
 
 # Over the root of the source's area. Even tight cloth smooths over this much of the wrap's noise.
-LEAST_SLACK = 0.003
+LEAST_SLACK = 0.005
 # Beyond this gap, cloth hangs free, and its slack grows this many times as fast. It then spreads
 # evenly when legs stand closer together, and does not bunch between them.
 HANGING, FREEDOM = 0.025, 4.0
