@@ -24,21 +24,32 @@ class Strands:
         """`origins` are the vertices' places on the source, and `size` is in its units."""
         self._overlay, self._size, target = overlay, size / overlay.scale, overlay.target
         edges = np.c_[target.corner_vertices, target.corner_vertices[target.next_corners]]
-        own, theirs = (
-            geometry.length(geometry.edge_vectors(one, edges)) for one in (target.vertices, origins)
-        )
-        is_long = (own > SHORTEST * self._size) | (theirs > 2 * SHORTEST * size)
-        self._edges = geometry.unique_edges(edges[is_long])
+
+        def is_long(some: np.ndarray) -> np.ndarray:
+            own, theirs = (
+                geometry.length(geometry.edge_vectors(one, some))
+                for one in (target.vertices, origins)
+            )
+            return (own > SHORTEST * self._size) | (theirs > 2 * SHORTEST * size)
+
+        self._edges = geometry.unique_edges(edges[geometry.in_batches(is_long, edges)])
+        self._ends = self._edges.T.copy()
         self._vectors = geometry.edge_vectors(target.vertices, self._edges)
         self._lengths = geometry.length(self._vectors)
         self._limits = np.maximum(STRETCH * self._lengths, self._lengths + SLACK * self._size)
 
     def relax(self, key: np.ndarray, carried: np.ndarray) -> None:
         """Corrects `carried` in place. `key` is on the source's own vertices."""
+        # An edge can pass its limit only if one end moves by half the slack.
+        is_far = geometry.dot(carried, carried) > (SLACK * self._size / 2) ** 2
+        rows = np.flatnonzero(is_far[self._ends[0]] | is_far[self._ends[1]])
+        changes = geometry.edge_vectors(carried, self._edges.take(rows, axis=0))
+        if not (
+            geometry.length(self._vectors.take(rows, axis=0) + changes) > self._limits[rows]
+        ).any():
+            return
         vectors = self._vectors + geometry.edge_vectors(carried, self._edges)
         lengths = geometry.length(vectors)
-        if not (lengths > self._limits).any():
-            return
         limits = np.maximum(self._limits, BEYOND_SOURCE * self._stretches(key) * self._lengths)
         # Vertices that a seam has split are shifted as one.
         points = self._overlay.target_surface.point_of_vertex
