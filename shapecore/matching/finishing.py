@@ -17,7 +17,7 @@ from shapecore.registration import (
     register,
 )
 
-TOUCH = Touch(normal_length=0.008, guide=0.06, grip=0.01)
+TOUCH = Touch(normal_length=0.01, guide=0.06, grip=0.01)
 # What counts as distance between a hidden point and an open one, and between two fingertips.
 HIDDEN_LENGTH, DIGIT_LENGTH = 0.008, 0.05
 # A cell half as wide pulls 2 ** this times as hard for its area, so that lids and lips lead.
@@ -32,7 +32,7 @@ RESHAPING = Elasticity(0.02, 0.05, 0.0015, 0.1, shears=True), (0.02, 0.02, 0.02,
 # Each stage is an elasticity, and the reach of each of its steps.
 UNPOSED = (
     (Elasticity(0.012, 0.1, 0.0005, 0.05), (0.02, 0.015, 0.01)),
-    (Elasticity(0.005, 0.1, 0.0003, 0.03), (0.007, 0.005, 0.003)),
+    (Elasticity(0.007, 0.1, 0.0004, 0.04), (0.007, 0.005, 0.003)),
 )
 POSED = (
     (Elasticity(0.006, 0.05, 0.002, 0.05), (0.01,)),

@@ -1,7 +1,6 @@
 """Pairing loose parts whole, so that skin seeks skin, and an eyeball or a tooth its own twin."""
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from shapecore.linear import linear_sum_assignment
@@ -31,23 +30,11 @@ def part_labels(moving: Level, places: np.ndarray, fixed: Level) -> list[np.ndar
     rows, columns = linear_sum_assignment(np.minimum(costs, 1))
     is_pair = costs[rows, columns] < 1
     labels = []
-    sides = (moving, places, own, mine[rows]), (fixed, fixed.points, other, theirs[columns])
-    for (level, points, shares, paired), across in zip(sides, sides[::-1], strict=True):
-        label = np.zeros(len(shares))
-        if (shares < SMALL).any():
-            label = SMALL_LENGTH * ((shares < SMALL) & ~_is_fused(level, points, *across[:3]))
+    for level, shares, paired in ((moving, own, mine[rows]), (fixed, other, theirs[columns])):
+        label = SMALL_LENGTH * (shares < SMALL)
         label[paired[is_pair]] = -PAIRED_LENGTH * (1 + np.arange(is_pair.sum()))
         labels.append(label[level.parts])
     return labels
-
-
-def _is_fused(
-    level: Level, points: np.ndarray, other: Level, places: np.ndarray, shares: np.ndarray
-) -> np.ndarray:
-    """For each part, whether the other surface is unbroken skin there, as a scan's eye is."""
-    is_broken = other.rims | (other.exposure < 0.5) | (shares < SMALL)[other.parts]
-    breaks = other.blurred(1.0 * is_broken, 3)[KDTree(places).query(points)[1]]
-    return level.cell_means(level.parts, breaks[:, None] > 0.05)[:, 0] < 0.2
 
 
 def _largest(level: Level, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
