@@ -42,7 +42,7 @@ def visibility(
         drawn, asked, faces_up = pixels[:SAMPLES], pixels[SAMPLES:], cosines[SAMPLES:] > 0
         cosines, ends = np.abs(cosines[SAMPLES:]), []
         for heights in (depths, -depths):
-            top = np.full(pixels.max() + 1, -np.inf, np.float32)
+            top = np.full(pixels.max() + 1, -1e9, np.float32)
             np.maximum.at(top, drawn, heights[:SAMPLES])
             ends.append((top[asked] - heights[SAMPLES:]) * cosines < slack)
         weights = np.maximum(cosines - GRAZING, 0)
