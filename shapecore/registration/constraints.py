@@ -11,6 +11,10 @@ from shapecore.registration.deformation import Pose
 from shapecore.surface import geometry
 from shapecore.surface.level import Level
 from shapecore.surface.motions import moved
+from shapecore.threads import side_by_side
+
+# From this many points, partners are sought in slabs of this reach; from the second, in threads.
+MANY, MOST_ALONE, SLAB = 1000, 3500, 0.035
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +98,9 @@ class ClosestPoints:
         moving, fixed, length = self.moving, self.fixed, self.normal_length
         here = np.concatenate([places, length * normals, self.traits[0]], axis=1)
         there = np.concatenate([fixed.points, length * fixed.normals, self.traits[1]], axis=1)
-        mine = np.concatenate([np.arange(len(here)), _nearest(there, here)])
-        theirs = np.concatenate([_nearest(here, there), np.arange(len(there))])
+        forward, backward = _nearest_both_ways(here, there)
+        mine = np.concatenate([np.arange(len(here)), backward])
+        theirs = np.concatenate([forward, np.arange(len(there))])
         here, there = here[:, :6].take(mine, axis=0), there[:, :6].take(theirs, axis=0)
         apart = there - here
         offsets, between = apart[:, :3], (here[:, 3:] + there[:, 3:]) / (2 * length)
@@ -123,7 +128,11 @@ class ClosestPoints:
         )
 
 
-def _nearest(queries: np.ndarray, options: np.ndarray) -> np.ndarray:
-    if len(options) < 1000:
-        return nearest_rows(queries, options)
-    return nearest_in_slabs(queries, options, reach=0.035)
+def _nearest_both_ways(here: np.ndarray, there: np.ndarray) -> list[np.ndarray]:
+    def nearest(way: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        return nearest_rows(*way) if len(way[1]) < MANY else nearest_in_slabs(*way, SLAB)
+
+    ways = (here, there), (there, here)
+    if min(len(here), len(there)) > MOST_ALONE:
+        return side_by_side(nearest, ways)
+    return [*map(nearest, ways)]

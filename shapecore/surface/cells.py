@@ -10,6 +10,8 @@ from shapecore.surface.level import Level
 SMALLEST_SEED = 0.3
 # Above this many points a cell, a fine grid thins them first: it is cheaper than Dijkstra.
 MOST_POINTS_PER_CELL = 12
+# Cells are made rounder by a second pass, unless that is over more points than this.
+MOST_RELAXED = 30_000
 
 
 def coarsened(level: Level, sides: np.ndarray | float) -> Level:
@@ -59,4 +61,5 @@ def _relaxed_cells(level: Level, sides: np.ndarray) -> np.ndarray:
 
     pieces = grid_pieces(level, level.edges, sides)
     is_seed = np.bincount(pieces, level.areas / sides**2) > SMALLEST_SEED
-    return cells_round(level.central_points(cells_round(level.central_points(pieces)[is_seed])))
+    cells = cells_round(level.central_points(pieces)[is_seed])
+    return cells_round(level.central_points(cells)) if len(cells) < MOST_RELAXED else cells
