@@ -16,6 +16,8 @@ from shapecore.surface.orientation import consistent_winding, inward_parts
 WELD_DISTANCE = 2e-6
 # A sheet with less than this share of the largest part's area is a card of hair or a leaf.
 CARD_AREA = 0.02
+# So is any such part beyond this many, as the rings of a mail shirt are.
+MOST_SOLID = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +62,12 @@ class WeldedSurface:
 
     @cached_property
     def is_card(self) -> np.ndarray:
-        """For each loose part, whether it is a small, fairly flat sheet."""
+        """For each loose part, whether it is a small and fairly flat sheet, or one of a crowd."""
         areas = np.bincount(self.parts, self.areas)
         facing = geometry.sum_by(self.parts, self.normals * self.areas[:, None], len(areas))
-        return (areas < CARD_AREA * areas.max()) & (geometry.length(facing) > areas / 2)
+        is_card = geometry.length(facing) > areas / 2
+        is_card[np.argsort(-areas * ~is_card, kind="stable")[MOST_SOLID:]] = True
+        return is_card & (areas < CARD_AREA * areas.max())
 
     @cached_property
     def body_size(self) -> float:
