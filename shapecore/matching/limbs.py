@@ -26,11 +26,16 @@ Seeds = tuple[np.ndarray, np.ndarray]
 """Some medium points of the moving shape, and their partners on the fixed one."""
 
 
+def are_tips(level: Level) -> np.ndarray:
+    """(n,) whether each point is the most eccentric of those around it."""
+    eccentricity = level.eccentricity
+    return np.where(level.geodesics < TIP_RADIUS, eccentricity, 0).max(axis=1) <= eccentricity
+
+
 def tips(level: Level, count: int) -> np.ndarray:
     """Up to `count` points far from each other and from the middle, true tips first."""
     apart, eccentricity = level.geodesics, level.eccentricity
-    is_tip = np.where(apart < TIP_RADIUS, eccentricity, 0).max(axis=1) <= eccentricity
-    merit = np.where(is_tip, 1, 0.3) * np.sqrt(level.weights / level.areas)
+    merit = np.where(are_tips(level), 1, 0.3) * np.sqrt(level.weights / level.areas)
     chosen = [eccentricity.argmin()]
     for _ in range(min(count, len(level))):
         chosen.append((apart[chosen].min(axis=0) * merit).argmax())

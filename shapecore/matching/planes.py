@@ -43,22 +43,39 @@ def likely_planes(welded: WeldedSurface) -> list[Plane]:
 
 def mirror_planes(welded: WeldedSurface, guesses: Iterable[Plane]) -> Iterator[tuple[Plane, float]]:
     """The planes of symmetry that `guesses` lead to, with the gap that most images are within."""
-    tree = KDTree(welded.points, balanced_tree=False, compact_nodes=False)
-    locator = cache(lambda: SurfaceLocator(welded.points, welded.triangles))
     shares = (np.arange(PROBES) + 0.5) / PROBES
     probes = welded.points[np.searchsorted(np.cumsum(welded.areas), shares)]
+    inner = (Plane(moved(guess.origin, welded.frame), guess.normal) for guess in guesses)
+    for plane, gap in settled_planes(welded, inner, probes):
+        # A sheet lies in a plane that leaves every point where it is.
+        moves = geometry.length(plane.reflected(probes) - probes)
+        if gap < ON_SURFACE and np.quantile(moves, MOST) >= 2 * ON_SURFACE:
+            yield Plane(plane.origin * welded.scale + welded.centre, plane.normal), gap
+
+
+def settled_planes(
+    welded: WeldedSurface, guesses: Iterable[Plane], probes: np.ndarray
+) -> Iterator[tuple[Plane, float]]:
+    """Each guess after ICP, with the gap that most of the probes' images are within.
+
+    All are in the space of `welded.points`.
+    """
+    tree = KDTree(welded.points, balanced_tree=False, compact_nodes=False)
+    locator = cache(lambda: SurfaceLocator(welded.points, welded.triangles))
     for guess in guesses:
-        plane = _settled(
-            Plane(moved(guess.origin, welded.frame), guess.normal), probes, welded, tree
-        )
+        plane = _settled(guess, probes, welded, tree)
         images = plane.reflected(probes)
         gap = np.quantile(_nearest(tree, images)[0], MOST)
         if SAME_PLACE < gap < min(REACH, welded.longest_edge):
             gap = np.quantile(locator().closest(images)[2], MOST)
-        # A sheet lies in a plane that leaves every point where it is.
-        is_sheet = np.quantile(geometry.length(images - probes), MOST) < 2 * ON_SURFACE
-        if gap < ON_SURFACE and not is_sheet:
-            yield Plane(plane.origin * welded.scale + welded.centre, plane.normal), float(gap)
+        yield plane, float(gap)
+
+
+def plane_between(points: np.ndarray, twins: np.ndarray, weights: np.ndarray) -> Plane:
+    """The plane that reflects `points` most nearly onto `twins`, by weighted least squares."""
+    centre = np.average(points + twins, axis=0, weights=weights) / 2
+    spread = np.einsum("i,ij,ik->jk", weights, points - centre, twins - centre)
+    return Plane(centre, eigh(spread + spread.T)[1][:, 0])
 
 
 def _settled(plane: Plane, probes: np.ndarray, welded: WeldedSurface, tree: KDTree) -> Plane:
@@ -74,9 +91,7 @@ def _settled(plane: Plane, probes: np.ndarray, welded: WeldedSurface, tree: KDTr
         has_twins = step >= STEPS - 3 and np.median(apart) < ON_SURFACE / 2
         twins = points if has_twins else images + 1.5 * heights[:, None] * normals
         weights = (apart < REACH) / (np.abs(heights) + np.median(np.abs(heights)) + 1e-9) ** 2
-        centre = np.average(probes + twins, axis=0, weights=weights) / 2
-        spread = np.einsum("i,ij,ik->jk", weights, probes - centre, twins - centre)
-        plane = Plane(centre, eigh(spread + spread.T)[1][:, 0])
+        plane = plane_between(probes, twins, weights)
     return plane
 
 

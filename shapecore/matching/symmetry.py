@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.spatial import KDTree
 
+from shapecore.errors import LandmarkError
 from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.overlay import TORN_STRETCH
 from shapecore.matching import exact, planes
@@ -14,6 +15,7 @@ from shapecore.matching.involution import made_mutual
 from shapecore.matching.match import fitted_match, mirror_image
 from shapecore.matching.problem import Problem
 from shapecore.matching.side_names import twin_name
+from shapecore.matching.turned_heads import head_landmarks
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, PreparedMesh, as_prepared
 from shapecore.surface import geometry
@@ -76,9 +78,7 @@ def _symmetry(ready: PreparedMesh, pins: Pins, progress: Progress) -> Correspond
         reflected = reflection()
         if reflected and reflected.trusted:
             return reflected
-        problem = Problem(ready.remembered(mirror_image), ready, pins, unmirrored=ready)
-        found = fitted_match(problem, reflected, True, progress)
-        return made_mutual(replace(found, source=mesh, prepared=(ready, ready)))
+        return made_mutual(_searched(ready, pins, reflected, progress))
 
     vertices = _mutual(exact.same_vertices(ready, ready, fitted, mirrored=True), ready)
     here, there = pins.pairs[vertices[pins.pairs[:, 1]] >= 0].T
@@ -89,6 +89,27 @@ def _symmetry(ready: PreparedMesh, pins: Pins, progress: Progress) -> Correspond
         vertices = _without_chance(vertices, ready, reflection() or fitted())
     vertices = np.where(vertices < 0, in_space, vertices)
     return exact.laid_over(ready, ready, _mutual(vertices, ready), fitted)
+
+
+def _searched(
+    ready: PreparedMesh, pins: Pins, start: Correspondence | None, progress: Progress
+) -> Correspondence:
+    """The match to the mirror image, found again with landmarks if it has a head wrong."""
+
+    def matched(pins: Pins, start: Correspondence | None, progress: Progress) -> Correspondence:
+        problem = Problem(ready.remembered(mirror_image), ready, pins, unmirrored=ready)
+        found = fitted_match(problem, start, True, progress)
+        return replace(found, source=ready.mesh, prepared=(ready, ready))
+
+    found = matched(pins, start, stage(progress, 0, 0.7))
+    if not found.trusted or not len(twins := head_landmarks(found)):
+        return found
+    try:
+        more = checked_landmarks(np.r_[pins.pairs, twins], ready, ready)
+        return matched(more, None, stage(progress, 0.7, 1))
+    except LandmarkError:
+        # The artist's landmarks contradict these, and they know better.
+        return found
 
 
 def _without_chance(twins: np.ndarray, ready: PreparedMesh, rough: Correspondence) -> np.ndarray:

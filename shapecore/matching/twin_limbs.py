@@ -18,6 +18,8 @@ from shapecore.progress import stage
 from shapecore.surface import geodesics
 from shapecore.surface.hierarchy import Surface
 
+# Four legs, a tail, a trunk, tusks and ears, and some to spare.
+TIPS = 12
 # Along the surface at unit area: a tip that the mirror moves by less has stayed on its limb.
 STAYED = 0.2
 # Twin limbs differ in area by less than this share, and swapping them changes the distances
@@ -33,7 +35,11 @@ def with_twins_swapped(problem: Problem, finalists: list[Fit]) -> list[Fit]:
         return finalists
     image, target = problem.shapes
     level, surface = target.medium, target.surface
-    tips = limbs.tips(level, limbs.TIPS)
+    tips = limbs.tips(level, TIPS)
+    # The others are knees and elbows, which would have to be swapped along with their limbs.
+    tips = tips[limbs.are_tips(level)[tips]]
+    if len(tips) < 2:
+        return finalists
     ends = surface.detail.cells_of(level)[tips]
     homes = _vertices(surface, ends)
     if not numbered_alike(source, problem.target):

@@ -108,6 +108,37 @@ def test_a_fit_that_leaves_each_leg_on_itself_is_replaced():
     assert before.mean() > 3 and after.mean() < 2
 
 
+@pytest.mark.parametrize("kind", ["person", "cat"])
+def test_a_turned_head_is_mirrored_in_its_own_plane(kind):
+    rig, rest = load_sample_rig(kind), sample(f"{kind}_rest").mesh
+    neck, head = (rig.heads[rig.names.index(name)] for name in ("neck", "head"))
+    shares = rig.weights @ np.isin(rig.names, ["head", "nose", "ear.L", "ear.R"]).astype(float)
+    turns = Rotation.from_rotvec(np.outer(shares, head - neck) / np.linalg.norm(head - neck))
+    posed = Mesh(head + turns.apply(rest.vertices - head), rest.triangles)
+    light = Mesh(*simplify(posed.vertices.copy(), posed.triangles.copy(), 0.3))
+    found = symmetry(light)
+    errors = misses(found, match(posed, light).transfer(rest.vertices))
+    assert found.trusted and np.quantile(errors, 0.98) < 3
+
+
+def test_the_legs_of_a_creature_with_many_longer_limbs_are_swapped():
+    mesh, rest = runner(70)
+    # Three spines on the back, each of another length, are further out than the feet.
+    vertices, back = mesh.vertices.copy(), np.where(np.abs(rest[:, 0]) < 0.03, rest[:, 1], -1)
+    for height, length in ((0.55, 1.0), (0.67, 1.3), (0.79, 1.6)):
+        root = rest[(back - 3 * np.abs(rest[:, 2] - height * rest[:, 2].max())).argmax()]
+        vertices[:, 1] += length * np.exp(-(((rest - root) / 0.04) ** 2).sum(axis=1))
+    ready = prepare(Mesh(vertices, mesh.triangles))
+    toes = [(rest[:, 2] + side * rest[:, 0]).argmin() for side in (1, -1)]
+    image = mirror_image(ready)
+    forced, free = (
+        Problem(image, ready, checked_landmarks(pins, image, ready), unmirrored=ready)
+        for pins in (np.c_[toes, toes], None)
+    )
+    [swapped] = with_twins_swapped(free, search(forced.pair, stage(None))[:1])
+    assert misses(free.correspondence(swapped, [swapped]), rest)[toes].max() < 5
+
+
 def test_a_sword_has_no_twin_and_spoils_nothing():
     person = sample("person_rest")
     sword = trimesh.creation.box((0.03, 0.6, 0.06)).subdivide().subdivide()
