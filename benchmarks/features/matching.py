@@ -60,4 +60,5 @@ def match_again(work: Workload) -> Timed:
     source, target = work.pair()
     ready = shapecore.prepare(source), shapecore.prepare(target)
     first = shapecore.match(*ready)
-    return partial(shapecore.match, *ready, [(source.triangles[first.faces[0], 0], 0)])
+    landmarks = [(source.triangles[first.faces[0], 0], 0)]
+    return partial(shapecore.match, *ready, landmarks, start=first)
