@@ -4,11 +4,14 @@ Each `yield` lets Blender handle its events and redraw.
 """
 
 import os
+import signal
 import sys
 import threading
 import traceback
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import bpy
 import gpu
@@ -95,14 +98,30 @@ def find_button(operator):
     raise AssertionError(f"The sidebar has no button for {operator}")
 
 
+@contextmanager
+def holding_jobs():
+    """A job that starts now stands still until `finish_job`, however slow the window is."""
+    start = running.start
+
+    def start_held(*arguments):
+        child = start(*arguments)
+        child.process.send_signal(signal.SIGSTOP)
+        return child
+
+    with patch.object(running, "start", start_held):
+        yield
+
+
 def start_job(place):
-    yield from press("LEFTMOUSE", place)
+    with holding_jobs():
+        yield from press("LEFTMOUSE", place)
     assert running.child is not None
     return running.child.process
 
 
 def finish_job():
     while running.child is not None:
+        running.child.process.send_signal(signal.SIGCONT)
         yield
     yield
 
@@ -175,10 +194,11 @@ def index_through_the_file_browser():
         yield
     area.spaces.active.params.directory = bytes(folder)
     yield
-    with bpy.context.temp_override(window=windows[1], area=area):
-        bpy.ops.file.execute()
-    while len(bpy.context.window_manager.windows) > 1:
-        yield
+    with holding_jobs():
+        with bpy.context.temp_override(window=windows[1], area=area):
+            bpy.ops.file.execute()
+        while len(bpy.context.window_manager.windows) > 1:
+            yield
     assert running.child is not None, "the work froze the window"
     yield from press_in_view("ESC")
     assert running.child is None
@@ -241,7 +261,7 @@ def session():
     transfer = yield from find_button("transfer")
     process = yield from start_job(match)
     yield from press_in_view("ESC")
-    assert process.poll() is not None
+    assert process.poll() == -signal.SIGKILL
     assert threading.active_count() == 1
     assert not painted()
     print("done: cancel")
@@ -302,7 +322,7 @@ def session():
 
     process = yield from start_job(match)
     yield from press_in_view("Z", ctrl=True)
-    assert process.poll() is not None
+    assert process.poll() == -signal.SIGKILL
     yield from press_in_view("Z", ctrl=True, shift=True)
     assert not painted()
     print("done: undo meanwhile")
@@ -314,12 +334,12 @@ def session():
     assert not painted()
     print("done: delete meanwhile")
 
-    with within():
+    with within(), holding_jobs():
         bpy.ops.shapecore.match("INVOKE_DEFAULT", source=SOURCE, target="Cat Wave")
     process = running.child.process
     bpy.ops.wm.read_homefile()
     yield
-    assert process.poll() is not None
+    assert process.poll() == -signal.SIGKILL
     assert not window().modal_operators
     print("done: open meanwhile")
 
