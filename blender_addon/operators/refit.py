@@ -121,17 +121,24 @@ class SHAPECORE_OT_refit(RefitOptions, TransferOperator):
 def _worn(body: Shape, parts: list[Part]) -> list[Part]:
     from shapecore.addon_api import naming_the_faulty, worn_among
 
+    from ..scene.clothes.reading import hung_on
+
     with naming_the_faulty([(f"'{body.name}'", body.mesh)]):
         rows = worn_among(prepared(body.mesh), [prepared(part.mesh) for part in parts])
-    return [parts[row] for row in rows]
+    hung = hung_on(body.parts, parts)
+    return [part for row, part in enumerate(parts) if row in rows or part in hung]
 
 
 def _worn_within(source: Shape) -> list[Part]:
-    """Of a character in several objects, those that the one of the widest reach wears."""
+    """Of a character in several objects, those hung on its bones or worn by the widest one."""
     import numpy as np
 
-    body = max(source.parts, key=lambda part: np.ptp(part.mesh.vertices, axis=0).sum())
-    return _worn(_alone(body), [part for part in source.parts if part is not body])
+    from ..scene.clothes.reading import hung_on
+
+    hung = hung_on(source.parts, source.parts)
+    rest = [part for part in source.parts if part not in hung]
+    body = max(rest, key=lambda part: np.ptp(part.mesh.vertices, axis=0).sum())
+    return [*_worn(_alone(body), [part for part in rest if part is not body]), *hung]
 
 
 def _alone(part: Part) -> Shape:

@@ -176,6 +176,17 @@ def test_what_hangs_on_a_bone_is_refitted_whole(body, add_person, add_object):
     np.testing.assert_allclose(seen(added).mean(axis=0), (2.25, 0, 0.5), atol=0.05)
 
 
+@pytest.mark.parametrize("source", ["Body", "armature"])
+def test_what_hangs_on_a_skinned_bone_is_worn_whatever_its_shape(body, add_object, source):
+    lance = add_object("Lance", box((0.2, 0, 0.55), (0.05, 4, 0.05)))
+    lance.parent, lance.parent_type, lance.parent_bone = body.parent, "BONE", "knee.L"
+    bpy.context.view_layer.update()
+    lance.matrix_world = np.eye(4).tolist()
+    add_object("Other", shifted(PERSON, 2))
+    ops.refit(source=source.replace("armature", body.parent.name), target="Other")
+    assert bpy.context.window_manager.shapecore_result["garments"] == ["Lance"]
+
+
 @pytest.mark.parametrize(
     "options, fault",
     [

@@ -16,6 +16,7 @@ from shapecore.addon_api import Weights
 from ..arrays import transformed
 from ..choice import holder_named, mesh_objects
 from ..layers import keys, rigs
+from ..layers.groups import read_weights
 from ..layers.source import read_source
 from ..shapes import Part, Shape, read_part
 
@@ -82,6 +83,21 @@ def named_garments(text: str) -> list[Object]:
     is_one = text in bpy.data.objects or text in bpy.data.collections
     names = [text] if is_one else [name.strip() for name in text.split(",") if name.strip()]
     return list(dict.fromkeys(one for name in names for one in mesh_objects(holder_named(name))))
+
+
+def hung_on(body: Sequence[Part], parts: Sequence[Part]) -> list[Part]:
+    """The parts that are parented to a bone which has skin in `body`, as a helmet is.
+
+    A part on a bone without skin may be the limb itself, as a robot's are.
+    """
+    hung = [(part, carried) for part in parts if (carried := rigs.parent_bone(part.object))]
+    skinned = set()
+    for member in (part.object for part in body if hung):
+        if rig := member.find_armature():
+            names = member.vertex_groups.keys()
+            totals = read_weights(member.data, len(names)).sum(axis=0)
+            skinned |= {(rig, names[column]) for column in np.flatnonzero(totals)}
+    return [part for part, (rig, bone) in hung if (rig, bone.name) in skinned]
 
 
 def nearby_parts(context: Context, source: Shape, targets: Sequence[Shape]) -> Iterator[Part]:
