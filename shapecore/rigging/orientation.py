@@ -24,6 +24,8 @@ STUBBY = 1.0
 UNLIKE = 0.1
 # Pairs with less than this share of the skin, such as ears and horns, stay as they were modelled.
 ORNAMENT = 0.025
+# Over the root of the area. Shoulders and hips this near the midline turn too far with a stride.
+NARROW = 0.08
 PROBES = 1500
 
 
@@ -136,7 +138,7 @@ def _across(template: Template, fitted: Rig, plane: Plane, twins: np.ndarray) ->
     bones = np.flatnonzero(template.is_limb & (limbs_above == 1) & np.isin(twins[heads], heads))
     bones = bones[np.isin(twins[heads[bones]], heads[bones])]
     sides = (template.rig.heads[bones] - plane.origin) @ plane.normal
-    if not (np.abs(sides) > template.slack).any():
+    if not (np.abs(sides) > NARROW * template.skin.surface.scale).any():
         return None
     across = geometry.unit((sides - sides.mean()) @ fitted.heads[bones])
     # A pose tilts the hips and shoulders a little, while the character still stands upright.

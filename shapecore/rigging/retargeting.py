@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from shapecore.errors import RigError
 from shapecore.linear import inverses
-from shapecore.rigging.orientation import POSE, angles_between
+from shapecore.rigging.orientation import BUILD, POSE, angles_between
 from shapecore.rigging.poses import applied, inverse_matrices, placements, poses_of
 from shapecore.rigging.rig import Rig
 from shapecore.rigging.skin import Skin
@@ -170,7 +170,8 @@ class Retargeting:
             height = (sole @ self._up).min() - self._floor
             is_down = height < SOLE * (fitted.heads[order[0]] @ self._up - self._floor)
             own = np.flatnonzero(template.hangs_on[:, foot.bone])
-            if is_down and angles_between(turns[foot.bone], self.turn) < POSE:
+            is_flat = is_down and angles_between(turns[foot.bone], self.turn) < POSE
+            if is_flat and not self._is_in_stride(foot, turns):
                 undone[own] = np.eye(3)
             else:
                 undone[own] = undone[foot.bone]
@@ -186,6 +187,16 @@ class Retargeting:
             lowest = _heights(fitted, self._soles[1], stance[None], self._up).min()
             stance[self._is_body, :3, 3] += (self._floor - lowest) * self._up
         return stance
+
+    def _is_in_stride(self, foot: _Foot, turns: np.ndarray) -> bool:
+        """Whether it slopes unlike the foot beside it, and so stands on its heel or its toes."""
+        heads = self._template.rig.heads
+        steps = {one.bone: heads[one.bone] - heads[foot.bone] for one in self._feet if one != foot}
+        if not steps:
+            return False
+        beside = min(steps, key=lambda bone: float(geometry.length(steps[bone])))
+        ahead = geometry.unit(geometry.cross(steps[beside], self._their_up)) @ self.turn
+        return bool(abs(self._their_up @ (turns[foot.bone] - turns[beside]) @ ahead) > BUILD / 2)
 
     def _keep_together(self, theirs: np.ndarray, ours: np.ndarray) -> None:
         """A skinned bone that is not the child of what it hangs on stays with that all the same."""

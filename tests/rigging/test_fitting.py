@@ -16,7 +16,7 @@ from shapecore.rigging.poses import from_channels, placements, posed_vertices, p
 from shapecore.rigging.retargeting import Retargeting
 from shapecore.rigging.weighting import heat_weights
 from shapecore.samples import load_sample
-from shapecore.samples.rigs import sample_walk
+from shapecore.samples.rigs import load_sample_rig, sample_walk
 
 FOUND, JOINTS = dwarf((0, 0, 0))
 
@@ -105,6 +105,28 @@ def test_a_walk_plays_on_a_character_however_it_stands(turn):
         (posed_vertices(rig, found.target.vertices, p) @ retarget.turn[2]).min() for p in poses
     ]
     assert np.ptp(lowest) < 0.01
+
+
+def test_a_character_modelled_in_mid_stride_does_not_stay_on_its_toes():
+    feet = [RIG.names.index(name) for name in ("toe.L", "toe.R")]
+    pose = np.tile(np.eye(4), (len(RIG.names), 1, 1))
+    for name, angle in (("knee.L", 0.5), ("knee.R", -0.4)):
+        frame, turn = RIG.frames[RIG.names.index(name)], Rotation.from_euler("x", angle)
+        pose[RIG.names.index(name), :3, :3] = frame @ turn.as_matrix() @ frame.T
+    found = Correspondence.from_vertices(PERSON, PERSON, np.arange(len(PERSON.vertices)))
+    found = found.in_pose(target=posed_vertices(RIG, PERSON.vertices, pose))
+    stance = Retargeting(PERSON, RIG, found.target, fit_rig(found, RIG)).stance
+    assert degrees_between(stance[feet, :3, 1], RIG.matrices[feet, :3, 1]).max() < 5
+
+
+def test_an_animal_with_one_shoulder_ahead_still_faces_along_its_spine():
+    cat, rig = load_sample("cat_rest"), load_sample_rig("cat")
+    found = Correspondence.from_vertices(cat, cat, np.arange(len(cat.vertices)))
+    x = cat.vertices[:, 0]
+    sheared = cat.vertices + np.outer(0.7 * x.clip(-0.1, 0.1), [0, 1, 0])
+    np.testing.assert_allclose(
+        fit_rig(found.in_pose(target=sheared), rig).facing, np.eye(3), atol=0.1
+    )
 
 
 def test_a_foot_that_is_parented_to_the_root_stays_on_its_shin():
