@@ -90,10 +90,10 @@ class SHAPECORE_OT_mirror_weights(MirrorOperator):
             raise TransferError(f"'{body.shape.name}' has no vertex group{which} to mirror.")
 
     def apply(self, context: Context, body: Body, mirror: MirrorTransfer) -> Report:
-        from shapecore.addon_api import twin_name
-
-        names = [name for name in body.group_names if self.group in ("", name, twin_name(name))]
-        weights = body.weights()[:, [body.group_names.index(name) for name in names]]
+        weights = body.weights()
+        twins = mirror.twin_groups(weights, body.group_names)
+        names = [name for name in body.group_names if self.group in ("", name, twins.get(name))]
+        weights = weights[:, [body.group_names.index(name) for name in names]]
         outcome = body.write_weights(*mirror.weights(weights, names, self.side.lower()))
         written, kept = (sorted(one["vertex_groups"]) for one in (outcome.written, outcome.kept))
         locked = f". Locked, and left alone: {', '.join(kept)}" if kept else ""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
@@ -33,6 +35,8 @@ Side = Literal["left", "right", "both"]
 LONE_VERTEX, LONE_PART = 0.03, 0.15
 # At unit area: a vertex this near to the midline is on it.
 MIDLINE = 1e-4
+# The cosine from which one group's weights are the mirror image of another's.
+ALIKE = 0.5
 
 
 class MirrorTransfer:
@@ -87,15 +91,11 @@ class MirrorTransfer:
         `weights` are dense or sparse, with a column for each of `names`. Missing twins are added.
         """
         own, count = Weights(weights, dtype=float), len(self.distances)
-        if own.shape != (count, len(names)) or len(set(names)) < len(names):
-            raise TransferError(
-                f"The weights have the shape {own.shape}. Give a row for each of the {count} "
-                "vertices, and a name of its own for each column."
-            )
-        every = list(dict.fromkeys([*names, *filter(None, map(twin_name, names))]))
+        twins = self.twin_groups(own, names)
+        every = list(dict.fromkeys([*names, *twins.values()]))
         own = Weights((own.data, own.indices, own.indptr), (count, len(every)))
         images = self._reading(side).interpolation(self.mirror.target.triangles, count) @ own
-        images = images[:, [every.index(twin_name(name) or name) for name in every]]
+        images = images[:, [every.index(twins.get(name, name)) for name in every]]
         images.data[images.data < FAINTEST] = 0
         # A doubtful twin is better than a hole in the skin.
         is_hole = self._is_paired_part & (own @ np.ones(len(every)) == 0)
@@ -103,6 +103,28 @@ class MirrorTransfer:
         result = Weights(scipy.sparse.diags(1 - shares) @ own + scipy.sparse.diags(shares) @ images)
         result.eliminate_zeros()
         return result, every
+
+    def twin_groups(self, weights: Any, names: Sequence[str]) -> dict[str, str]:
+        """The twin of each group that has one, and back. One that is named by a side always has.
+
+        Names may differ in their numbers, as LeftArm_09 and RightArm_06 or Bone.001 and Bone.002.
+        """
+        own, count = Weights(weights, dtype=float), len(self.distances)
+        if own.shape != (count, len(names)) or len(set(names)) < len(names):
+            raise TransferError(
+                f"The weights have the shape {own.shape}. Give a row for each of the {count} "
+                "vertices, and a name of its own for each column."
+            )
+        twins = _twins_by_name(names)
+        columns = [column for column, name in enumerate(names) if name not in twins]
+        if columns:
+            own, rest = own[:, columns], [names[column] for column in columns]
+            images = self._twins.interpolation(self.mirror.target.triangles, count) @ own
+            twins |= _twins_by_overlap((own.T @ images).toarray(), own.power(2).sum(axis=0), rest)
+        for name in names:
+            if name not in twins and (twin := twin_name(name)) and twin not in twins:
+                twins |= {name: twin, twin: name}
+        return twins
 
     def offsets(self, offsets: ArrayLike, side: Side = "both") -> np.ndarray:
         """(vertices, 3) a shape key's offsets, mirrored and turned into the other side's pose."""
@@ -153,6 +175,34 @@ class MirrorTransfer:
         totals = kept.sum(axis=1, keepdims=True)
         shares = np.divide(kept, totals, out=twins.barycentric.copy(), where=totals > 0)
         return SurfacePoints(twins.triangles, shares)
+
+
+def _twins_by_name(names: Sequence[str]) -> dict[str, str]:
+    """Exporters append a serial number to every bone, which is then no part of its name."""
+    twins = {name: twin for name in names if (twin := twin_name(name)) and twin in names}
+    stems = {name: re.sub(r"_\d+$", "", name) for name in names if name not in twins}
+    counts = Counter(stems.values())
+    owners: dict[str | None, str] = {s: name for name, s in stems.items() if counts[s] == 1}
+    return twins | {
+        name: owners[twin_name(stem)]
+        for stem, name in owners.items()
+        if stem and twin_name(stem) in owners
+    }
+
+
+def _twins_by_overlap(
+    products: np.ndarray, squares: np.ndarray, names: Sequence[str]
+) -> dict[str, str]:
+    """Among names that are alike but for their numbers, those that mirror each other best."""
+    stems = [re.sub(r"[._]?\d+", "", name) for name in names]
+    is_kin = np.array([twin_name(stem) or stem for stem in stems])[:, None] == np.array(stems)
+    cosines = is_kin * (products + products.T) / (2 * np.sqrt(np.outer(squares, squares)) + 1e-30)
+    best = cosines.argmax(axis=1)
+    return {
+        names[one]: names[other]
+        for one, other in enumerate(best)
+        if one != other and best[other] == one and cosines[one, other] > ALIKE
+    }
 
 
 def leftness_of(weights: Any, names: Sequence[str]) -> np.ndarray:

@@ -81,3 +81,12 @@ def test_wrong_requests_are_refused(at_rest):
     ]:
         with pytest.raises(TransferError, match=words):
             call()
+
+
+@pytest.mark.parametrize("pattern", ["b_{name}_{number:02}", "Bone.{number:03}"])
+def test_bones_whose_names_differ_in_their_numbers_keep_their_own_sides(at_rest, pattern):
+    rig = load_sample_rig("person")
+    names = [pattern.format(name=name, number=number) for number, name in enumerate(rig.names)]
+    weights, every = at_rest[1].weights(rig.weights, names)
+    assert every == names
+    assert abs(weights - rig.weights).sum(axis=1).mean() < 0.02
