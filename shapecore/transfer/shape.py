@@ -1,7 +1,6 @@
 """Shape, both ways: the source wrapped onto the target, and the target in the source's pose."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,20 +8,14 @@ from numpy.typing import ArrayLike
 from shapecore.errors import TransferError
 from shapecore.maps.correspondence import Correspondence, moved
 from shapecore.progress import Progress, stage
-from shapecore.registration.from_map import POSING, PointPairs
-from shapecore.registration.icp import Stage, register
-from shapecore.registration.solver import DeformationGraph, Elasticity
-from shapecore.surface import geometry, motions
 from shapecore.surface.mesh import Mesh
+from shapecore.threads import one_blas_thread
 from shapecore.transfer.placement import plainest
+from shapecore.transfer.reposing import reposed
 from shapecore.transfer.wrapping import wrapped
 
-# Meshes this close in one pose, over the root of the area, are of one build; at twice the gap
-# they are of two.
-SAME_BUILD = 0.002
-FOLLOWING = Elasticity(0.008, 0.3)
 
-
+@one_blas_thread()
 def wrapped_source(found: Correspondence, held: ArrayLike | None = None) -> np.ndarray:
     """(source vertices, 3) on the target's surface.
 
@@ -37,25 +30,12 @@ def wrapped_source(found: Correspondence, held: ArrayLike | None = None) -> np.n
     return wrapped(found, np.clip(held, 0, 1).astype(float))
 
 
+@one_blas_thread()
 def reposed_target(found: Correspondence) -> np.ndarray:
-    """(target vertices, 3) in the source's pose and place, with the target's own detail."""
+    """(target vertices, 3) in the source's pose and place, with its own build and detail."""
     if _same_connectivity(found):
-        return found.source.vertices[np.argsort(vertex_order(found))]
-    pairs = PointPairs(found, backward=True)
-    deformation, level = pairs.fitted(POSING), pairs.level
-    # Turning alone leaves creases at joints, and fingers as they were. If both meshes are of one
-    # build, the source shows how those look in its pose.
-    anchors, pose = pairs.anchors(level), deformation.posed(level)
-    heights = geometry.dot(anchors.springs(pose, 1).offsets, pose.normals[pairs.cells])
-    likeness = np.clip(2 - np.average(np.abs(heights), weights=pairs.weights) / SAME_BUILD, 0, 1)
-    if likeness:
-        anchors = replace(anchors, weights=likeness**2 * pairs.weights)
-        graph = DeformationGraph(pairs.hierarchy.detail_nodes)
-        deformation = register(deformation, [Stage(graph, [anchors], FOLLOWING, [0.02] * 4)])
-    fine = pairs.hierarchy.surface.fine
-    return motions.moved(
-        found.target.vertices, deformation.outer_motions(fine)[fine.welded.point_of_vertex]
-    )
+        return reposed(found, found.source.vertices[np.argsort(vertex_order(found))])
+    return reposed(found)
 
 
 def vertex_order(found: Correspondence) -> np.ndarray:
@@ -78,6 +58,7 @@ def reordered_target(found: Correspondence) -> Mesh:
     return moved(found.source, found.target.vertices[vertex_order(found)])
 
 
+@one_blas_thread()
 def reshape_each(
     matches: Sequence[tuple[Correspondence, Sequence[np.ndarray]]],
     wrap: bool,

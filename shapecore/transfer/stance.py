@@ -9,10 +9,8 @@ from shapecore.maps.correspondence import Correspondence
 from shapecore.registration.from_map import PointPairs
 from shapecore.registration.solver import Elasticity
 from shapecore.surface import geometry
-from shapecore.surface.motions import inverted, motions_between, moved, turned
-from shapecore.transfer.offsets import TURNING
+from shapecore.surface.motions import inverted, motions_between, moved
 from shapecore.transfer.placement import copy_placement, plainest
-from shapecore.transfer.poisson import Poisson
 from shapecore.transfer.shape import reposed_target
 
 # The target has the source's pose if no more than this share is turned by this angle from the rest.
@@ -21,11 +19,6 @@ POSED_SHARE, POSED_ANGLE = 0.02, 0.25
 SWELLING = Elasticity(0.1, 0.03, 0.002, 0.1, shears=True)
 # A turn of the whole this near to a right angle is put down to the build, or to the pose.
 UNPOSED_TILT, POSED_TILT = 0.1, 0.7
-# Laying the target on the source keeps its build if regions change size by less than this share.
-SAME_BUILD = 0.055
-# A stiff fit turns a limb only most of the way, so it is repeated.
-ROUNDS = 2
-UNHELD = 10.0
 
 
 def in_source_pose(found: Correspondence, up: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
@@ -42,15 +35,9 @@ def in_source_pose(found: Correspondence, up: ArrayLike | None) -> tuple[np.ndar
     turn = _squared_up(placement[:3] / size, POSED_TILT if is_posed else UNPOSED_TILT)
     middle = found.overlay.target_surface.centre
     placement = motions_between(moved(middle, inverted(placement)), middle, size * turn)
-    rest = moved(vertices, inverted(placement))
     if not is_posed:
-        return rest, placement
-    laid, used = reposed_target(found), found.overlay.leaders
-    if _reshaping(found, laid) < SAME_BUILD:
-        rest = laid
-    else:
-        for _ in range(ROUNDS):
-            rest = _turned_like_source(found.in_pose(target=rest))
+        return moved(vertices, inverted(placement)), placement
+    rest, used = reposed_target(found), found.overlay.leaders
     if up is not None:
         way = geometry.unit(np.asarray(up, float))
         now, then = (
@@ -66,34 +53,6 @@ def _is_posed(found: Correspondence) -> bool:
     whole = nearest_rotations(np.einsum("i,ijk->jk", weights, rotations))
     cosines = (np.einsum("ijk,jk->i", rotations, whole) - 1) / 2
     return bool(np.average(cosines < np.cos(POSED_ANGLE), weights=weights) > POSED_SHARE)
-
-
-def _reshaping(found: Correspondence, vertices: np.ndarray) -> float:
-    """How unevenly the target's regions grow and shrink if it is given these vertices."""
-    ready, used = found.overlay.prepared[1], found.overlay.leaders
-    level, triangles = ready.hierarchy.medium, ready.welded.triangles
-    cells = level.cells_of(ready.detailed.fine)[triangles[:, 0]]
-    before, after = (
-        level.blurred(np.bincount(cells, geometry.length(areas), len(level)), 3) + 1e-300
-        for areas in (
-            geometry.area_vectors(one[used], triangles) for one in (found.target.vertices, vertices)
-        )
-    )
-    growth = np.log(after / before) / 2
-    growth -= np.average(growth, weights=level.weights)
-    return float(np.sqrt(np.average(growth**2, weights=level.weights)))
-
-
-def _turned_like_source(found: Correspondence) -> np.ndarray:
-    """The target's vertices, with each edge turned as the pose requires and as long as it was."""
-    surface, vertices = found.overlay.target_surface, found.target.vertices
-    fine, points = found.overlay.prepared[1].detailed.fine, vertices[found.overlay.leaders]
-    motions = PointPairs(found, backward=True).fitted(TURNING).outer_motions(fine)[: len(points)]
-    turns, solve = nearest_rotations(motions[:, :3]), Poisson(surface, UNHELD)
-    along = (solve.means @ turns.reshape(-1, 9)).reshape(-1, 3, 3)
-    posed = solve(turned(solve.differences @ points, along), moved(points, motions))
-    rows = surface.point_of_vertex
-    return posed[rows] + turned(vertices - points[rows], turns[rows])
 
 
 def _squared_up(turn: np.ndarray, slack: float) -> np.ndarray:

@@ -35,6 +35,23 @@ def test_the_target_is_straightened_and_keeps_its_own_detail():
     assert steps[0] == pytest.approx(steps[1], rel=0.2)
 
 
+@pytest.mark.parametrize("same_faces", [False, True])
+def test_a_heavy_target_is_straightened_and_keeps_its_belly(same_faces):
+    source, thin = tube(), tube() if same_faces else tube(23, 31, 0.3)
+    girths = 1 + np.exp(-(((thin.vertices[:, 2] - 1) / 0.4) ** 2))
+    heavy = thin.vertices * np.c_[girths, girths, np.ones_like(girths)]
+    found = true_match(source, thin)
+    if same_faces:
+        found = Correspondence.from_vertices(source, thin, np.arange(len(heavy)))
+    straight = reposed_target(found.in_pose(target=bent(heavy, 0.8)))
+    thin_width, width, heavy_width = (
+        np.ptp(one[girths > 1.9, 0]) / np.ptp(one[:, 2]) for one in (thin.vertices, straight, heavy)
+    )
+    assert 1.4 * thin_width < width < 1.1 * heavy_width
+    ends = straight[thin.vertices[:, 2] % 2 == 0]
+    assert np.abs(ends[:, :2]).max() < 0.35
+
+
 def test_the_vertex_order_is_restored():
     source = tube()
     copy, originals = shuffled(source)
