@@ -21,11 +21,13 @@ from shapecore.linear import product
 from shapecore.matching.hints import Landmarks
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh
+from shapecore.threads import one_blas_thread
 
 # DCA gains nothing from more samples than this, so many poses share the places out more thinly.
 MOST_SAMPLES = 8000
 
 
+@one_blas_thread()
 def train_descriptors(
     meshes: Sequence[AnyMesh],
     landmarks: Sequence[Landmarks] | None = None,

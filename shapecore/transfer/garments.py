@@ -10,6 +10,7 @@ from shapecore.maps.cloth import Cloth
 from shapecore.maps.correspondence import Correspondence
 from shapecore.surface import geometry
 from shapecore.surface.points import SurfacePoints
+from shapecore.threads import one_blas_thread
 from shapecore.transfer.clearance import Body, Clearance
 from shapecore.transfer.offsets import OffsetTransfer
 
@@ -24,6 +25,7 @@ class GarmentOffsets:
     Raises TransferError if the match is not of something worn.
     """
 
+    @one_blas_thread()
     def __init__(self, found: Correspondence, rest: ArrayLike | None = None) -> None:
         if not isinstance(cloth := found.filler, Cloth):
             raise TransferError(
@@ -46,6 +48,7 @@ class GarmentOffsets:
         self._places = self._over(self._body)
         self._clearance = Clearance(cloth, self._body, self._places, self._starts)
 
+    @one_blas_thread()
     def __call__(self, offsets: ArrayLike) -> np.ndarray:
         """(target vertices, 3) from (source vertices, 3)."""
         given, cloth = self._found.source_values(offsets, "point"), self._cloth

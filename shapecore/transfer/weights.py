@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from shapecore.errors import TransferError
 from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.slits import reading_points
+from shapecore.threads import one_blas_thread
 
 Weights: TypeAlias = scipy.sparse.csr_matrix
 
@@ -17,6 +18,7 @@ Weights: TypeAlias = scipy.sparse.csr_matrix
 FAINTEST = 1e-4
 
 
+@one_blas_thread()
 def transfer_weights(
     found: Correspondence,
     weights: Any,

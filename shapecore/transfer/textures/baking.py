@@ -14,7 +14,7 @@ from shapecore.files.colors import to_linear, to_srgb
 from shapecore.maps.correspondence import Correspondence
 from shapecore.progress import Progress, stage
 from shapecore.surface.mesh import Mesh
-from shapecore.threads import side_by_side
+from shapecore.threads import one_blas_thread, side_by_side
 from shapecore.transfer.beneath import matched_beneath
 from shapecore.transfer.textures import images, tangents
 from shapecore.transfer.textures.images import Texture, Tiles, VertexColors
@@ -35,6 +35,7 @@ MOST_SUPERSAMPLING = 4
 BATCHES_AT_ONCE = 16
 
 
+@one_blas_thread()
 def bake_textures(
     found: Correspondence,
     target_uvs: ArrayLike,
