@@ -41,7 +41,7 @@ def test_nothing_of_the_overwritten_side_leaks_across_an_uneven_midline(walker):
     is_off = mirror.values(painted) > 1.001
     assert is_off.mean() < 0.005
     corners = painted[sample.mesh.corner_vertices]
-    assert np.mean(mirror.values(corners, "right", "corner") == 50) > 0.9
+    assert np.isclose(mirror.values(corners, "right", "corner"), 50).mean() > 0.95
 
 
 def test_an_offset_is_turned_into_the_other_limbs_pose(walker):
