@@ -188,8 +188,8 @@ class _Contact:
         if self.size > 0.9 and not self.target.welded.is_open and high > 2 * low + SUNK:
             return True
         curvatures = np.minimum(
-            _curvatures(level)[self.rows] / self.size,
-            skin.blurred(_curvatures(skin), 3)[self.cells],
+            level.curvatures()[self.rows] / self.size,
+            skin.blurred(skin.curvatures(), 3)[self.cells],
         )
         relief = self.areas * exposure * (self.size * curvatures) ** 2 * (curvatures > RELIEF)
         if relief.sum() < STRAY_RELIEF:
@@ -201,15 +201,7 @@ class _Contact:
         return bool((relief * stray).sum() > max(STRAY_RELIEF, STRAY_SHARE * relief.sum()))
 
 
-def _curvatures(level: Level) -> np.ndarray:
-    turns, steps = (
-        level.edge_means((geometry.edge_vectors(one, level.edges) ** 2).sum(axis=1))
-        for one in (geometry.unit(level.normals), level.points)
-    )
-    return np.sqrt(2 * turns / (steps + 1e-20))
-
-
 def _intricacy(level: Level) -> float:
     """The integral of the curvature over a usual loose part, at unit area."""
-    integrals = np.bincount(level.parts, level.areas * _curvatures(level))
+    integrals = np.bincount(level.parts, level.areas * level.curvatures())
     return float((integrals * np.sqrt(np.bincount(level.parts, level.areas))).sum())

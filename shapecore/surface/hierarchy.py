@@ -137,7 +137,7 @@ def surface_of(welded: WeldedSurface) -> Surface:
     if len(fine) > MOST_FINE:
         side = THINNING * size
         level = fine.contracted(grid_pieces(fine, fine.edges, np.full(len(fine), side)), side)
-    curvatures, is_card = _curvatures(level), on_card[fine.cells_of(level)]
+    curvatures, is_card = level.curvatures(level.normals), on_card[fine.cells_of(level)]
     least, most = size * np.array(DETAIL_SIDES)
     sides = np.clip(DETAIL_ANGLE / (curvatures + 1e-9), least, most)
     while np.minimum(level.areas / sides**2, 1) @ ~is_card > MOST_DETAIL and sides.min() < most:
@@ -166,15 +166,6 @@ def _linings(level: Level, is_hidden: np.ndarray, is_card: np.ndarray) -> np.nda
     is_back = (geometry.dot(level.normals, level.normals[above]) < -0.5) & (parts[above] == parts)
     backs = np.bincount(parts, level.areas * (is_asked & is_back)) / np.bincount(parts, level.areas)
     return is_asked & (backs > LINING)[parts]
-
-
-def _curvatures(level: Level) -> np.ndarray:
-    """How fast the normal turns round each point."""
-    turns, steps = (
-        geometry.edge_vectors(one, level.edges) for one in (level.normals, level.points)
-    )
-    squares = (level.edge_means(geometry.dot(one, one)) for one in (turns, steps))
-    return np.sqrt(2 * next(squares) / (next(squares) + 1e-20))
 
 
 class Hierarchy:

@@ -92,6 +92,14 @@ class Level:
         counts = np.maximum(np.bincount(ends, minlength=len(self)), 1)
         return np.bincount(ends, np.repeat(values, 2), len(self)) / counts
 
+    def curvatures(self, normals: np.ndarray | None = None) -> np.ndarray:
+        """(n,) how fast the unit normals, or else these, turn round each point."""
+        turns, steps = (
+            self.edge_means((geometry.edge_vectors(one, self.edges) ** 2).sum(axis=1))
+            for one in (geometry.unit(self.normals) if normals is None else normals, self.points)
+        )
+        return np.sqrt(2 * turns / (steps + 1e-20))
+
     def cell_means(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
         """(cells, d) the mean by area of `values`, (n, d), in each cell."""
         areas = np.bincount(cells, self.areas)
