@@ -12,13 +12,13 @@ from itertools import permutations
 
 import numpy as np
 import scipy.sparse
-from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from shapecore.rigging.skin import Patch, Skin
 from shapecore.rigging.template import Template
-from shapecore.surface import geometry
+from shapecore.surface import geodesics, geometry
 from shapecore.transfer.weights import Weights
 
 # A hand has this many digits, and each has less than this share of the character's area.
@@ -139,13 +139,11 @@ def _hand(skin: Skin, is_hand: np.ndarray, members: np.ndarray) -> _Hand | None:
     if len(points) < 4 * most or not len(cuff):
         return None
     edges = np.r_[edges.reshape(-1, 2), _bridges(places, edges.reshape(-1, 2))]
-    graph = geometry.graph(
-        edges, geometry.length(geometry.edge_vectors(places, edges)) + 1e-12, len(points)
-    )
+    graph = geodesics.edge_graph(places, edges)
     # The wrist is where most of the hand's weight gives out, and not a stray patch on a finger.
     wrist = np.average(places[cuff], axis=0, weights=skin.surface.areas[points[cuff]] + 1e-30)
     apart = geometry.length(places[cuff] - wrist)
-    heights = dijkstra(graph, indices=cuff[apart <= 1.5 * np.median(apart)], min_only=True)
+    heights = geodesics.nearest_seeds(graph, cuff[apart <= 1.5 * np.median(apart)])[0]
     heights[np.isinf(heights)] = 0
     of_digits = skin.weights[points] @ members.sum(axis=1)
     branches = [rows for rows in _branches(graph, heights) if of_digits[rows].mean() > 0.2]
@@ -174,7 +172,7 @@ def _hand(skin: Skin, is_hand: np.ndarray, members: np.ndarray) -> _Hand | None:
     usual = np.median([peak.girth for peak, _ in peaks] or 0)
     if len(peaks) < FEWEST or not all(usual / 2 < peak.girth < 2 * usual for peak, _ in peaks):
         return None
-    nearest = [dijkstra(graph, indices=rows[0]) - peak.length for peak, rows in peaks]
+    nearest = [geodesics.distances(graph, rows[0]) - peak.length for peak, rows in peaks]
     return _Hand(points, wrist, [peak for peak, _ in peaks], np.argmin(nearest, axis=0))
 
 
