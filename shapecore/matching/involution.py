@@ -15,6 +15,13 @@ ROUNDS = 3
 HALVING_MISS = 0.03
 
 
+def mutual(twins: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
+    """`twins`, with -1 for each that is not its twin's twin. Those of equal `places` are one."""
+    places = np.arange(len(twins)) if places is None else places
+    is_mutual = (twins >= 0) & (twins[twins] >= 0) & (places[twins[twins]] == places)
+    return np.where(is_mutual, twins, -1)
+
+
 def made_mutual(found: Correspondence) -> Correspondence:
     """Each side was fitted to the other. Where the two fits disagree, the surer one prevails."""
     ready = found.overlay.prepared[1]

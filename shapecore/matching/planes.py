@@ -34,10 +34,15 @@ class Plane:
         return points - 2 * heights[..., None] * self.normal
 
 
+def principal_axes(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(3, 3) rows, for centred points. A plane of symmetry is across one of them."""
+    return eigh(np.einsum("i,ij,ik->jk", weights, points, points))[1].T
+
+
 def likely_planes(welded: WeldedSurface) -> list[Plane]:
     """In the mesh's own space. Artists model about x = 0, so that comes first."""
-    axes = eigh(np.einsum("i,ij,ik->jk", welded.areas, welded.points, welded.points))[1]
-    through_centre = (Plane(welded.centre, normal) for normal in (*np.eye(3), *axes.T))
+    axes = principal_axes(welded.points, welded.areas)
+    through_centre = (Plane(welded.centre, normal) for normal in (*np.eye(3), *axes))
     return [Plane(np.zeros(3), np.eye(3)[0]), *through_centre]
 
 

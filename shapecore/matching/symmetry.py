@@ -11,7 +11,7 @@ from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.overlay import TORN_STRETCH
 from shapecore.matching import exact, planes
 from shapecore.matching.hints import Landmarks, Pins, checked_landmarks
-from shapecore.matching.involution import made_mutual
+from shapecore.matching.involution import made_mutual, mutual
 from shapecore.matching.match import fitted_match, mirror_image
 from shapecore.matching.problem import Problem
 from shapecore.matching.side_names import twin_name
@@ -66,7 +66,7 @@ def symmetry(
 
 
 def _symmetry(ready: PreparedMesh, pins: Pins, progress: Progress) -> Correspondence:
-    mesh, plane = ready.mesh, _plane(ready, pins)
+    mesh, points, plane = ready.mesh, ready.welded.point_of_vertex, _plane(ready, pins)
     in_space = _twins_in_space(ready, plane)
     if in_space.min() >= 0:
         return Correspondence.from_vertices(mesh, mesh, in_space)
@@ -80,7 +80,7 @@ def _symmetry(ready: PreparedMesh, pins: Pins, progress: Progress) -> Correspond
             return reflected
         return made_mutual(_searched(ready, pins, reflected, progress))
 
-    vertices = _mutual(exact.same_vertices(ready, ready, fitted, mirrored=True), ready)
+    vertices = mutual(exact.same_vertices(ready, ready, fitted, mirrored=True), points)
     here, there = pins.pairs[vertices[pins.pairs[:, 1]] >= 0].T
     misses = geometry.length(mesh.vertices[vertices[there]] - mesh.vertices[here])
     if (misses > TWIN_SLACK * ready.welded.scale).any():
@@ -88,7 +88,7 @@ def _symmetry(ready: PreparedMesh, pins: Pins, progress: Progress) -> Correspond
     if (vertices.min() < 0 or ready.welded.parts.any()) and (plane or fitted().trusted):
         vertices = _without_chance(vertices, ready, reflection() or fitted())
     vertices = np.where(vertices < 0, in_space, vertices)
-    return exact.laid_over(ready, ready, _mutual(vertices, ready), fitted)
+    return exact.laid_over(ready, ready, mutual(vertices, points), fitted)
 
 
 def _searched(
@@ -154,13 +154,7 @@ def _twins_in_space(ready: PreparedMesh, plane: planes.Plane | None) -> np.ndarr
     twins = tree.query(plane.reflected(vertices), distance_upper_bound=reach)[1]
     is_used = np.bincount(ready.mesh.corner_vertices, minlength=len(vertices) + 1) > 0
     twins[~is_used[twins]] = -1
-    return np.where(twins[twins] == np.arange(len(twins)), twins, -1)
-
-
-def _mutual(twins: np.ndarray, ready: PreparedMesh) -> np.ndarray:
-    """`twins`, with -1 for each vertex that is not its own twin's twin."""
-    points = ready.welded.point_of_vertex
-    return np.where((twins[twins] >= 0) & (points[twins[twins]] == points), twins, -1)
+    return mutual(twins)
 
 
 def _reflected(ready: PreparedMesh, plane: planes.Plane) -> Correspondence:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from shapecore.matching.planes import MOST, Plane, mirror_planes
+from shapecore.matching.involution import mutual
+from shapecore.matching.planes import MOST, Plane, mirror_planes, principal_axes
 from shapecore.rigging.skin import Skin
 from shapecore.rigging.template import Template
 from shapecore.surface import geometry
@@ -53,7 +53,7 @@ def shared_mirror(
     ends = np.c_[template.ends, template.skin.masses > 0]
     apart = cdist(np.c_[twins[template.ends], ends[:, 2]], ends)
     bones = np.where(apart.min(axis=1) == 0, apart.argmin(axis=1), -1)
-    return Mirror(plane, twins, _mutual(bones), theirs)
+    return Mirror(plane, twins, mutual(bones), theirs)
 
 
 def twin_joints(template: Template) -> tuple[Plane, np.ndarray]:
@@ -61,19 +61,13 @@ def twin_joints(template: Template) -> tuple[Plane, np.ndarray]:
     joints, surface, best = template.joints, template.skin.surface, []
     tree, reach = KDTree(joints), TWIN_JOINT * surface.scale
     skinned = joints[np.unique(template.ends[template.skinned])]
-    spreads = (
-        np.einsum("i,ij,ik->jk", surface.areas, surface.points, surface.points),
-        np.einsum("ij,ik->jk", *[skinned - skinned.mean(axis=0)] * 2),
-    )
-    for normal in np.concatenate([np.eye(3), *(eigh(spread)[1].T for spread in spreads)]):
+    skin_axes = principal_axes(surface.points, surface.areas)
+    joint_axes = principal_axes(skinned - skinned.mean(axis=0), np.ones(len(skinned)))
+    for normal in (*np.eye(3), *skin_axes, *joint_axes):
         for origin in (skinned.mean(axis=0), np.median(skinned, axis=0), surface.centre):
             apart, twins = tree.query(Plane(origin, normal).reflected(joints))
-            twins = _mutual(np.where(apart < reach, twins, -1))
+            twins = mutual(np.where(apart < reach, twins, -1))
             # A flat skeleton lies in a plane that pairs every joint with itself.
             merit = np.count_nonzero((twins >= 0) & (twins != np.arange(len(twins))))
             best.append((merit - apart.mean() / surface.scale, Plane(origin, normal), twins))
     return max(best, key=lambda one: one[0])[1:]
-
-
-def _mutual(twins: np.ndarray) -> np.ndarray:
-    return np.where((twins >= 0) & (twins[twins] == np.arange(len(twins))), twins, -1)
