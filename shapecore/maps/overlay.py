@@ -59,10 +59,7 @@ class Overlay:
     @cached_property
     def leaders(self) -> np.ndarray:
         """For each point of the welded target, a vertex of a face that lies there."""
-        surface, used = self.target_surface, self.target.corner_vertices
-        leaders = np.empty(len(surface.points), np.intp)
-        leaders[surface.point_of_vertex[used]] = used
-        return leaders
+        return self.target_surface.leaders(self.target)
 
     @cached_property
     def scale(self) -> float:

@@ -26,8 +26,7 @@ def across_slits(overlay: Overlay, values: Any) -> tuple[np.ndarray, SurfacePoin
         or len(places) == len(overlay.target_surface.points)
     ):
         return None
-    leaders = np.empty(points.max() + 1, np.intp)
-    leaders[points[source.corner_vertices]] = source.corner_vertices
+    leaders = overlay.source_surface.leaders(source)
     twins = np.flatnonzero(leaders[points] != np.arange(len(points)))
     rows = (
         values if scipy.sparse.issparse(values) else values.reshape(len(points), -1).astype(float)

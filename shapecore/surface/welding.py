@@ -44,6 +44,12 @@ class WeldedSurface:
         """(4, 3) the motion from the mesh's own space to this one."""
         return np.r_[np.eye(3), [-self.centre]] / self.scale
 
+    def leaders(self, mesh: Mesh) -> np.ndarray:
+        """For each point, a vertex there of a face of `mesh`, which this was welded from."""
+        leaders = np.empty(len(self.points), np.intp)
+        leaders[self.point_of_vertex[mesh.corner_vertices]] = mesh.corner_vertices
+        return leaders
+
     @cached_property
     def longest_edge(self) -> float:
         return float(geometry.length(geometry.edge_vectors(self.points, self.edges)).max())

@@ -33,8 +33,7 @@ class GarmentOffsets:
             )
         welded, source = found.overlay.source_surface, found.source
         self._found, self._cloth, self._scale = found, cloth, welded.scale
-        self._leaders = np.empty(len(welded.points), np.intp)
-        self._leaders[welded.point_of_vertex[source.corner_vertices]] = source.corner_vertices
+        self._leaders = welded.leaders(source)
         vertices = found.in_pose(rest).source.vertices[self._leaders]
         self._body = Body((vertices - welded.centre) / welded.scale, welded.triangles)
         anchors = SurfacePoints(found.faces, found.barycentric)[cloth.leaders]
