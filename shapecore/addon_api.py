@@ -35,6 +35,7 @@ from shapecore.matching.in_place import is_in_place
 from shapecore.matching.side_names import side_of, twin_name
 from shapecore.matching.sketch import sketch_match
 from shapecore.matching.worn import worn_among
+from shapecore.retrieval.alignment import Placeable
 from shapecore.retrieval.cache import DescriptionCache, Task, describe_all
 from shapecore.retrieval.colors import QUERY_COLOR, similarity_color
 from shapecore.retrieval.congruence import LayeredMesh
@@ -42,7 +43,6 @@ from shapecore.retrieval.copies import Freedom, Instance, find_copies
 from shapecore.retrieval.folder import index_folder
 from shapecore.retrieval.groups import look_alikes
 from shapecore.retrieval.index import Hit, search_saved
-from shapecore.retrieval.placement import Placeable
 from shapecore.rigging.batch import rig_each
 from shapecore.rigging.poses import from_channels, inverse_matrices, poses_of, to_channels
 from shapecore.rigging.retargeting import Retargeting

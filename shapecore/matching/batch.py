@@ -7,7 +7,7 @@ from typing import Any
 from shapecore.errors import ShapeCoreError
 from shapecore.maps.correspondence import Correspondence
 from shapecore.maps.face_points import Landmark
-from shapecore.matching.in_place import Placement
+from shapecore.matching.in_place import PlacementMode
 from shapecore.matching.match import Method, match
 from shapecore.progress import Progress, stage
 from shapecore.spectral.prepared import AnyMesh, as_prepared
@@ -22,7 +22,7 @@ class Request:
     landmarks: dict[str, tuple[Landmark, Landmark]] = field(default_factory=dict)
     mirrored: bool = False
     candidate: int = 0  # 0 is the best and 1 the runner-up; after the last comes the best again
-    placement: Placement = "auto"
+    placement: PlacementMode = "auto"
     method: Method = "fit"
     start: Correspondence | None = None
 

@@ -23,7 +23,7 @@ from shapecore.surface import geometry
 from shapecore.surface.closest import closest_on_triangles
 from shapecore.surface.motions import composed, inverted, moved, similarities
 
-Placement = Literal["auto", "as_placed", "any_pose"]
+PlacementMode = Literal["auto", "as_placed", "any_pose"]
 """Whether the target is matched where it stands, or by its shape alone."""
 
 # All lengths are shares of the root of the source's area.
@@ -83,7 +83,7 @@ def after_shift(problem: Problem) -> Correspondence | None:
 
 
 # What is tried before the search. A copy that has slipped a little would pass for a garment.
-WAYS: dict[Placement, tuple[Callable[[Problem], Correspondence | None], ...]] = {
+WAYS: dict[PlacementMode, tuple[Callable[[Problem], Correspondence | None], ...]] = {
     "auto": (if_coincident, after_shift, if_worn),
     "any_pose": (after_shift,),
 }

@@ -10,8 +10,9 @@ import numpy as np
 
 from shapecore.errors import ShapeCoreError
 from shapecore.maps.correspondence import Correspondence
-from shapecore.matching import continuation, exact, fits, in_place, search, spectral
+from shapecore.matching import continuation, exact, fits, in_place, search
 from shapecore.matching.alternatives import Alternatives
+from shapecore.matching.by_descriptors import by_functional_map
 from shapecore.matching.hints import Describer, LandmarkPairs, checked_landmarks
 from shapecore.matching.problem import Problem
 from shapecore.matching.shape import Skeleton
@@ -38,7 +39,7 @@ def match(
     rig: Skeleton | None = None,
     start: Correspondence | None = None,
     mirrored: bool = False,
-    placement: in_place.Placement = "auto",
+    placement: in_place.PlacementMode = "auto",
     method: Method = "fit",
     progress: Progress | None = None,
 ) -> Correspondence:
@@ -57,7 +58,7 @@ def match(
     ShapeCoreError for another `placement` or `method`.
     """
     for name, given, kind in (
-        ("placement", placement, in_place.Placement),
+        ("placement", placement, in_place.PlacementMode),
         ("method", method, Method),
     ):
         if given not in get_args(kind):
@@ -80,7 +81,7 @@ def match(
             found = exact.laid_over(shown, target, vertices, fitted)
             found = found if _meets(found, problem) else fitted()
         if method == "functional_map":
-            found = spectral.by_functional_map(problem, found)
+            found = by_functional_map(problem, found)
     report(1, "Matched")
 
     def finished(one: Correspondence) -> Correspondence:
@@ -94,7 +95,7 @@ def fitted_match(
     start: Correspondence | None,
     mirrored: bool,
     progress: Progress,
-    placement: in_place.Placement = "auto",
+    placement: in_place.PlacementMode = "auto",
 ) -> Correspondence:
     """The match by shape: as the meshes lie if that will do, and else by a search for the pose."""
     side_by_side(lambda ready: ready.detailed, {problem.source, problem.target})

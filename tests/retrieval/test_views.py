@@ -9,11 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from shapecore import Mesh, ShapeCoreError, build_index
 from shapecore.retrieval import normal_grid
+from shapecore.retrieval.alignment import Placeable
 from shapecore.retrieval.embedding import Embedding
 from shapecore.retrieval.frames import PointCloud, principal_frame, sample_surface
 from shapecore.retrieval.groups import look_alikes
 from shapecore.retrieval.persistence import prominences
-from shapecore.retrieval.placement import Placeable
 from shapecore.retrieval.survey import survey
 from shapecore.retrieval.views import SIZE, describe
 from shapecore.samples import load_sample
