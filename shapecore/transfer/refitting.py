@@ -156,6 +156,7 @@ class _Outfit:
         numbers = np.repeat(np.arange(len(garments)), [len(one.vertices) for one in garments])
         labels = (numbers + 1) * np.array(hard)[numbers]
         self._cloth = Cloth(ready.welded, gaps, skin.normals[rows], here.scale, slack, labels)
+        self._is_declared_hard = labels[self._cloth.leaders] > 0
         self._points = moved(ready.welded.points, onto_source(source, ready))
         body = Body(here.points, here.triangles)
         self._clearance = Clearance(self._cloth, body, self._points, skin.points.triangles)
@@ -172,9 +173,11 @@ class _Outfit:
         frames = deformation_from(found).frames(moved(skin.places, inverted(here.frame)))
         frames *= here.scale / there.scale
         # However the skin stretches, heights over it change only with the size of the whole body.
-        normals = geometry.unit(turned(skin.normals, cofactors(frames)))
-        normals *= np.sign(determinants(frames))[:, None]
-        frames += outer(skin.normals, normals - turned(skin.normals, frames))
+        # But a helmet has one size, which must be that of the head.
+        areas = turned(skin.normals, cofactors(frames))
+        normals = geometry.unit(areas) * np.sign(determinants(frames))[:, None]
+        growth = np.where(self._is_declared_hard, np.sqrt(geometry.length(areas)), 1)[:, None]
+        frames += outer(skin.normals, growth * normals - turned(skin.normals, frames))
         motions = motions_between(skin.places, ends, frames).reshape(-1, 12)
         motions = self._hardened(cloth.blended(motions).reshape(-1, 4, 3))
 

@@ -6,7 +6,7 @@ import trimesh
 from odd_meshes import ANSWERED
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
-from surface.solids import potato
+from surface.solids import placed, potato, sphere
 from transfer.wardrobe import (
     PERSON,
     SHIRT,
@@ -98,3 +98,13 @@ def test_a_belly_does_not_push_the_shirt_through_a_coarse_apron():
     shares = np.random.default_rng(0).dirichlet(np.ones(3), 200)
     spots = (shares @ fitted[apron.triangles]).reshape(-1, 3)
     assert heights(Mesh(shirt, SHIRT.triangles), spots).min() > 0
+
+
+def test_a_helmet_keeps_the_size_of_the_head_on_a_broader_body():
+    head = PERSON.vertices[PERSON.vertices[:, 2] > PERSON.vertices[:, 2].max() - 0.2]
+    helmet = placed(sphere(2), 0.14, (head.min(axis=0) + head.max(axis=0)) / 2)
+    widths = np.interp(PERSON.vertices[:, 2], head[:, 2].min() - np.array([0.4, 0.1]), [2, 1])
+    broad = Mesh(PERSON.vertices * np.c_[widths, widths, np.ones(len(widths))], PERSON.faces)
+    found = Correspondence.from_vertices(PERSON, broad, np.arange(len(widths)))
+    sizes = pdist(refit(found, helmet, hard=True)) / pdist(helmet.vertices)
+    assert sizes.mean() == pytest.approx(1, abs=0.05)
