@@ -164,6 +164,25 @@ def test_refit_keeps_a_mirror_only_where_it_fits(body, add_object, result):
     assert "'Mirror' applied" in result()["refits"][1]["notes"][0]
 
 
+def test_refitted_keys_are_driven_by_the_new_body(body, add_person, add_object, result):
+    other, rig = add_person("Other", stout(), 2)
+    shirt = add_object("Shirt", SHIRT)
+    driver = add_key(shirt, "Lift", [0, 0, 0.01]).driver_add("value").driver
+    bone, *keys = (driver.variables.new() for _ in range(3))
+    bone.type = "TRANSFORMS"
+    bone.targets[0].id, bone.targets[0].bone_target = body.parent, "knee.L"
+    for variable, name in zip(keys, ("Shared", "Own"), strict=True):
+        key, target = add_key(body, name, [0, 0, 0.01]), variable.targets[0]
+        target.id_type, target.id, target.data_path = "KEY", key.id_data, key.path_from_id("value")
+    add_key(other, "Shared", [0, 0, 0.01])
+    ops.refit(source="Body", target="Other")
+    (curve,) = bpy.data.objects["Shirt on Other"].data.shape_keys.animation_data.drivers
+    read = [variable.targets[0].id for variable in curve.driver.variables]
+    assert read == [rig, other.data.shape_keys, body.data.shape_keys]
+    assert "still reads the source" in result()["refits"][0]["notes"][0]
+    assert bone.targets[0].id == body.parent
+
+
 def test_what_hangs_on_a_bone_is_refitted_whole(body, add_person, add_object):
     sword = add_object("Sword", box((0.24, 0, 0.55), (0.01, 0.05, 0.7)))
     sword.parent, sword.parent_type, sword.parent_bone = body.parent, "BONE", "hip.L"

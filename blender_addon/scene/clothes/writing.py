@@ -35,6 +35,7 @@ from ..matches import Match
 from ..paint_layers import remove_paint
 from ..shapes import Part, read_part
 from ..storage import store
+from .drivers import follow_wearer
 from .reading import Garment, Skin
 
 # Bodies whose sizes differ by less than this share are of one size.
@@ -53,6 +54,15 @@ class Dressing:
 
     def add(self, context: Context, notes: list[str]) -> Object:
         """The new object. It has the garment's modifiers, unless those would spoil the fit."""
+        added = self._add_fitted(context, notes)
+        if not follow_wearer(added, self.match.source, self.match.target):
+            notes.append(
+                f"A driver of '{added.name}' still reads the source, "
+                "since the new body has no bone or shape key of that name."
+            )
+        return added
+
+    def _add_fitted(self, context: Context, notes: list[str]) -> Object:
         garment, part = self.garment, self.garment.part
         faces = part.mesh.corner_vertices, part.mesh.face_sizes
         goal = Mesh.from_corners(moved(part.mesh.vertices, self.fit.motions), *faces)
