@@ -1,7 +1,7 @@
 """The poses that a shape's animation goes through."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from bpy.types import Context, Object
@@ -10,7 +10,7 @@ from shapecore import Mesh, MeshError, TransferError
 
 from .arrays import read_positions, transformed
 from .choice import Holder, mesh_objects
-from .evaluation import evaluated
+from .evaluation import evaluated, stand_in
 from .shapes import Shape, read_shape
 
 # These need each frame from their start on.
@@ -104,8 +104,20 @@ def _playing(context: Context, holder: Holder, frames: range) -> Iterator[Iterat
             if frame in frames:
                 yield frame
 
-    with _pose_kept(context, {one for one in scene.objects if one.animation_data}):
+    movers = {one for one in scene.objects if one.animation_data}
+    with _animated(context, holder), _pose_kept(context, movers):
         yield steps()
+
+
+@contextmanager
+def _animated(context: Context, holder: Holder) -> Iterator[None]:
+    """Blender plays an armature outside the view layer only while something inside needs it."""
+    graph = context.evaluated_depsgraph_get()
+    absent = [one for one in mesh_objects(holder) if not one.evaluated_get(graph).is_evaluated]
+    with ExitStack() as stack:
+        for member in absent:
+            stack.enter_context(stand_in(context, member))
+        yield
 
 
 def _movers(holder: Holder) -> set[Object]:

@@ -71,6 +71,21 @@ def assert_follows(member, source, slack=0.06):
     np.testing.assert_array_equal(at(20, member), at(7, member))
 
 
+def test_a_source_in_an_excluded_collection_still_performs(source, target, pair):
+    pair()
+    scene, away = bpy.context.scene, bpy.data.collections.new("Away")
+    scene.collection.children.link(away)
+    for member in (source, source.find_armature()):
+        scene.collection.objects.unlink(member)
+        away.objects.link(member)
+    layer = bpy.context.view_layer.layer_collection.children["Away"]
+    layer.exclude = True
+    animate()
+    layer.exclude = False
+    assert len(bpy.data.objects) == 3
+    assert_follows(target, source)
+
+
 def test_the_target_plays_by_shape_keys_and_the_scene_is_as_it_was(source, target, pair, result):
     pair()
     pose(source.parent, 0.1)
