@@ -10,12 +10,11 @@ from scipy.spatial import KDTree
 from shapecore.maps.correspondence import Correspondence
 from shapecore.matching import limbs, planes
 from shapecore.matching.planes import Plane
-from shapecore.matching.twin_limbs import STAYED
 from shapecore.surface import geodesics, geometry
 from shapecore.surface.welding import WeldedSurface
 
-# All at unit area. A head is what lies this near to a tip that is on the middle line.
-HEAD = 0.2
+# All at unit area. A head is what lies this near to a tip, if this share of it maps into itself.
+HEAD, OWN = 0.2, 0.35
 # A tail has less area there. It is round, so it would pass for symmetric in the plane of its bend.
 LEAST_AREA = 0.055
 # The match is corrected if it is this far from the head's own reflection.
@@ -40,7 +39,7 @@ def head_landmarks(found: Correspondence) -> np.ndarray:
     is_free = np.ones(len(detail), bool)
     for tip, depths in zip(tips, geodesics.distances(detail.graph, tips), strict=True):
         head = np.flatnonzero((depths < HEAD) & is_free)
-        if depths[landed[tip]] > STAYED or detail.areas[head].sum() < LEAST_AREA:
+        if detail.areas[head].sum() < LEAST_AREA or np.mean(depths[landed[head]] < HEAD) < OWN:
             continue
         is_free[head] = False
         points = welded.point_of_vertex[vertices[head]]

@@ -123,9 +123,9 @@ def test_a_turned_head_is_mirrored_in_its_own_plane(kind):
 
 def test_the_legs_of_a_creature_with_many_longer_limbs_are_swapped():
     mesh, rest = runner(70)
-    # Three spines on the back, each of another length, are further out than the feet.
+    # Five spines on the back, each of another length, are further out than the feet.
     vertices, back = mesh.vertices.copy(), np.where(np.abs(rest[:, 0]) < 0.03, rest[:, 1], -1)
-    for height, length in ((0.55, 1.0), (0.67, 1.3), (0.79, 1.6)):
+    for height, length in ((0.5, 2.0), (0.58, 2.4), (0.66, 2.8), (0.74, 3.2), (0.82, 3.6)):
         root = rest[(back - 3 * np.abs(rest[:, 2] - height * rest[:, 2].max())).argmax()]
         vertices[:, 1] += length * np.exp(-(((rest - root) / 0.04) ** 2).sum(axis=1))
     ready = prepare(Mesh(vertices, mesh.triangles))
