@@ -26,7 +26,7 @@ from shapecore.threads import one_blas_thread
 TWIN_SLACK = 0.1
 # An image lies on the surface if it is this near, plus this share of the edges there.
 GAP, SAG = 0.001, 0.15
-# Fingers that differ are this little of the surface, and then a plane will not do.
+# A plane is trusted if less area than this has no image. One bent finger must be too much.
 STRAY_AREA = 0.002
 # A patch of twin vertices that is smaller than this may be one by chance.
 CHANCE_AREA = 0.05

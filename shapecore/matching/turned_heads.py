@@ -37,7 +37,7 @@ def head_landmarks(found: Correspondence) -> np.ndarray:
     images = partners.read(mesh.triangles, welded.points[welded.point_of_vertex])
     tips, twins = detail.cells_of(medium)[limbs.tips(medium, limbs.TIPS)], [np.empty((0, 2), int)]
     is_free = np.ones(len(detail), bool)
-    for tip, depths in zip(tips, geodesics.distances(detail.graph, tips), strict=True):
+    for depths in geodesics.distances(detail.graph, tips):
         head = np.flatnonzero((depths < HEAD) & is_free)
         if detail.areas[head].sum() < LEAST_AREA or np.mean(depths[landed[head]] < HEAD) < OWN:
             continue

@@ -23,7 +23,7 @@ TIPS = 12
 # Along the surface at unit area: a tip that the mirror moves by less has stayed on its limb.
 STAYED = 0.2
 # Twin limbs differ in area by less than this share, and swapping them changes the distances
-# between tips by less than this length. A tail may pass one test for a leg, and a head the other.
+# between tips by less than this length. Both are needed to tell a leg from a tail or a head.
 TWIN_AREA, TWIN_DISTORTION = 0.3, 0.15
 # They are swapped if the score stays within this factor, plus this.
 TOLERATED = 1.3, 0.4

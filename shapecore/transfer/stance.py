@@ -56,7 +56,7 @@ def _is_posed(found: Correspondence) -> bool:
 
 
 def _squared_up(turn: np.ndarray, slack: float) -> np.ndarray:
-    """A turn near this one that takes axes to axes, all or else one. A tilted walk goes uphill."""
+    """`turn`, snapped so that all axes, or else one, go to axes. A tilt would slant the floor."""
     # Most characters face the same way, however their stance turns them.
     if (turn.trace() - 1) / 2 > np.cos(1.5 * slack):
         return np.eye(3)
