@@ -16,6 +16,7 @@ from shapecore.surface import geometry
 from shapecore.surface.level import Level
 from shapecore.surface.motions import composed, inverted, moved
 from shapecore.surface.points import SurfacePoints
+from shapecore.threads import one_blas_thread
 
 # One shape becomes the other; or it only takes the other's pose, and keeps its own build.
 MORPHING = Elasticity(0.02, 0.15, 0.002, 0.1, shears=True)
@@ -86,6 +87,7 @@ class PointPairs:
         return register(replace(start, before=self.before, after=self.after), [stage])
 
 
+@one_blas_thread()
 def deformation_from(found: Correspondence) -> Deformation:
     """The smooth deformation of the source's space that lays the source on the target."""
     return PointPairs(found).fitted(MORPHING)

@@ -10,6 +10,7 @@ from shapecore.registration.constraints import Constraint, Springs
 from shapecore.registration.deformation import Deformation
 from shapecore.registration.solver import IDENTITY, DeformationGraph, Elasticity, spring_tensors
 from shapecore.surface import geometry
+from shapecore.threads import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Stage:
     smoothing: int = 0  # the rings of nodes over which each kink is spread first
 
 
+@one_blas_thread()
 def register(start: Deformation, stages: Sequence[Stage]) -> Deformation:
     """`start` after these stages, which may run from coarse nodes to fine ones."""
     deformation = start

@@ -17,6 +17,7 @@ from shapecore.registration.solver import Elasticity
 from shapecore.surface import geometry
 from shapecore.surface.motions import turned
 from shapecore.surface.points import SurfacePoints
+from shapecore.threads import one_blas_thread
 from shapecore.transfer.contacts import Contacts
 from shapecore.transfer.packing import moving
 from shapecore.transfer.placement import copy_placement
@@ -93,6 +94,7 @@ class OffsetTransfer:
         return contacts, Strands(overlay, origins, size), RigidParts(found, origins, self.frames)
 
 
+@one_blas_thread()
 def _frames(found: Correspondence) -> np.ndarray:
     fine = found.overlay.prepared[0].detailed.fine
     frames = PointPairs(found).fitted(TURNING).outer_motions(fine)[:, :3]
