@@ -37,9 +37,10 @@ def register(start: Deformation, stages: Sequence[Stage]) -> Deformation:
         for reach in stage.reaches:
             pose = deformation.posed(graph.level)
             springs = (one.springs(pose, reach) for one in stage.constraints)
-            sums = sum(
-                (_summed(one, len(graph.level)) for one in springs), np.zeros((len(graph.level), 9))
-            )
+            sums = np.zeros((len(graph.level), 9))
+            for one in springs:
+                if len(one.points):
+                    sums += _summed(one, len(sums))
             deformation = graph.step(
                 deformation, stage.elasticity, pose.places, sums[:, :3], sums[:, 3:]
             )
