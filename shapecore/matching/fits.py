@@ -96,7 +96,7 @@ def close_fit(fit: Fit) -> Fit:
     """The fit of about 400 nodes, which shows tears and twists that a rough one hides."""
     # A joint tends to stay where it first formed, so all are smoothed out and found again.
     stage = close_stage(fit)
-    return _closely(fit, fit.deformation, [replace(stage, smoothing=rings) for rings in (4, 2)])
+    return _closely(fit, fit.deformation, [replace(stage, smoothing=rings) for rings in (4, 4, 2)])
 
 
 def polished(fit: Fit) -> Fit:

@@ -8,6 +8,8 @@ from shapecore.surface import geometry
 
 # Two fits are rivals if their partners are further apart than this, on average.
 RIVALS = 0.045
+# Or if this share of them is further apart than this, as when two short legs are swapped.
+LIMBS, ELSEWHERE = 0.04, 0.2
 
 
 def disagreement(fit: Fit, other: Fit, shape: Shape) -> np.ndarray:
@@ -33,4 +35,6 @@ def distinct(found: list[Fit], most: int, limit: float = np.inf) -> list[Fit]:
 def differ(fit: Fit, other: Fit) -> bool:
     """Whether they are two poses."""
     shape = fit.pair.fixed if fit.missing[0] > fit.missing[1] + 0.1 else fit.pair.moving
-    return bool(np.average(disagreement(fit, other, shape), weights=shape.medium.weights) > RIVALS)
+    apart = disagreement(fit, other, shape)
+    mean, share = np.average([apart, apart > ELSEWHERE], axis=1, weights=shape.medium.weights)
+    return bool(mean > RIVALS or share > LIMBS)

@@ -21,13 +21,14 @@ OTHER_BUILD = 0.002
 # Shapes are tried as they stand if their mismatch is below this, as few that are turned are.
 UPRIGHT = 1.45
 # With less strain than this the shape may be a symmetric prop, and is also tried turned round.
-RIGID_STRAIN = 0.15
+RIGID_STRAIN = 0.25
 # Above this score one shape is also tried as a part of the other. If either has a rim, that is so
 # above the second score, or with this share missing.
-WHOLE_SCORE, OPEN_SCORE, OPEN_MISSING = 1.4, 0.6, 0.02
+WHOLE_SCORE, OPEN_SCORE, OPEN_MISSING = 1.4, 0.5, 0.02
 # A rig stiffens the shape, which raises its scores by about this.
 RIGGED = 0.4
-# A part is followed up within this factor of the whole's score, and never counts above this score.
+# A part is followed up within this factor of the whole's score, or must beat by as much a whole
+# that fits well all over. It never counts above this score.
 PROMISING, PART_SCORE = 1.5, 1.7
 # A rival gets a close fit if its rough score is within this factor, and noise, of the best.
 CHALLENGE, NOISE, FINALISTS = 1.2, 0.05, 3
@@ -39,11 +40,7 @@ def search(pair: Pair, progress: Progress, thorough: bool = False) -> list[Fit]:
     """Close fits of the best poses, no two alike, the best first."""
     progress(0, "Pairing the limbs")
     found = _first_fits(pair)
-    if (
-        _is_plain(best(found))
-        and _is_whole(best(found))
-        and not (thorough or pair.moving.is_in_pieces)
-    ):
+    if _is_plain(best(found)) and not (thorough or pair.moving.is_in_pieces):
         finalists = _finalists(found, thorough)
         if finalists[0].mean("tear") < PLAIN_TEAR:
             return finalists
@@ -77,7 +74,9 @@ def _first_fits(pair: Pair) -> list[Fit]:
 
 
 def _is_plain(fit: Fit) -> bool:
-    return fit.shape_score < PLAIN_SCORE and fits.unlikeness(fit) < PLAIN_BUILD
+    """A head or a part has no limbs to go by, and fits fairly well in many ways."""
+    is_open = fit.pair.moving.is_open or fit.pair.fixed.is_open
+    return not is_open and fit.shape_score < PLAIN_SCORE and fits.unlikeness(fit) < PLAIN_BUILD
 
 
 def _is_whole(fit: Fit) -> bool:
@@ -112,7 +111,8 @@ def _as_part(whole: Fit, pair: Pair) -> list[Fit]:
         found = guesses.by_layouts(part) + [fits.rough_fit(part, start) for start in starts]
         groups.append([*found, guesses.from_maps(part, whole.maps_on(part))])
     first, *others = sorted(groups, key=lambda group: best(group).score)
-    if best(first).score > PROMISING * whole.score:
+    is_complete = whole.shape_score < PLAIN_SCORE and max(whole.missing) < OPEN_MISSING
+    if best(first).score > whole.score * (1 / PROMISING if is_complete else PROMISING):
         return []
     found = _varied(first + guesses.by_tips(first[0].pair))
     if tidied := overlap.without_clutter(best(found)):

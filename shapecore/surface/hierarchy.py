@@ -22,7 +22,7 @@ from shapecore.surface.working import require_few_parts
 # Points for each unit of visible area.
 WORKING_POINTS, MEDIUM_POINTS, COARSE_POINTS = 2000, 400, 100
 # The detail level's cells turn by about this angle, within these widths, up to this many of them.
-DETAIL_ANGLE, DETAIL_SIDES, MOST_DETAIL = 0.45, (0.003, 0.018), 10_000
+DETAIL_ANGLE, DETAIL_SIDES, MOST_DETAIL = 0.45, (0.003, 0.018), 12_000
 LONGEST_EDGE = 0.028
 # More points than this are first thinned on a grid of this side.
 MOST_FINE, THINNING = 150_000, 0.005
