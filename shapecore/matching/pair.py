@@ -39,6 +39,11 @@ class Pair:
         """Whether one is taken for a part of the other."""
         return any(self.has_more)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether either has much of a rim, as a head or a part has."""
+        return self.moving.is_open or self.fixed.is_open
+
     def swapped(self) -> Pair:
         return replace(
             self,

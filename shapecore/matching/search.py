@@ -14,9 +14,9 @@ from shapecore.threads import side_by_side
 
 # Twists tried on the best fit's limbs: how far from the tips they reach, and their angles.
 TWISTS, MORE_TWISTS = (0.3, (-1.3, 1.3)), (0.5, (-1.1, 1.1, -2.2, 2.2))
-# The search ends early on a fit below this score and unlikeness, which then tears less than this.
-PLAIN_SCORE, PLAIN_BUILD, PLAIN_TEAR = 1.05, 0.0016, 0.02
-# Above this unlikeness the guesses go by how the limbs branch.
+# The search ends early on a fit below this score, which then tears less than this.
+PLAIN_SCORE, PLAIN_TEAR = 1.05, 0.04
+# Above this unlikeness it goes on, with guesses by how the limbs branch.
 OTHER_BUILD = 0.002
 # Shapes are tried as they stand if their mismatch is below this, as few that are turned are.
 UPRIGHT = 1.45
@@ -75,15 +75,14 @@ def _first_fits(pair: Pair) -> list[Fit]:
 
 def _is_plain(fit: Fit) -> bool:
     """A head or a part has no limbs to go by, and fits fairly well in many ways."""
-    is_open = fit.pair.moving.is_open or fit.pair.fixed.is_open
-    return not is_open and fit.shape_score < PLAIN_SCORE and fits.unlikeness(fit) < PLAIN_BUILD
+    is_good = fit.shape_score < PLAIN_SCORE and fits.unlikeness(fit) < OTHER_BUILD
+    return is_good and not fit.pair.is_open
 
 
 def _is_whole(fit: Fit) -> bool:
     """Whether it is good enough to show that neither shape is a part of the other."""
-    moving, fixed = fit.pair.moving, fit.pair.fixed
-    score = fit.shape_score - RIGGED * (moving.bones is not None)
-    if moving.is_open or fixed.is_open:
+    score = fit.shape_score - RIGGED * (fit.pair.moving.bones is not None)
+    if fit.pair.is_open:
         return score < OPEN_SCORE and max(fit.missing) < OPEN_MISSING
     return score < WHOLE_SCORE
 
