@@ -70,7 +70,7 @@ def _first_fits(pair: Pair) -> list[Fit]:
         found.append(guesses.from_rotation(pair, np.eye(3)))
     if best(found).node_terms["strain"].sum() < RIGID_STRAIN:
         found += [guesses.from_rotation(pair, one) for one in alignments(*levels, 3)]
-    return found if _is_plain(best(found)) else variations.twisted(found, *TWISTS)
+    return variations.twisted(found, *TWISTS)
 
 
 def _is_plain(fit: Fit) -> bool:
