@@ -28,7 +28,7 @@ ANCHOR = 1e-4
 # A fit whose hinges turn less than this, as the score counts it, has no joints: it is a face, or
 # a figure in the same pose. All that differs is then shape, which may stretch almost freely.
 UNPOSED_TURN = 0.05
-# Between closed shapes of one build, any more than this is a slight pose.
+# Between closed shapes of one build, with no landmarks to say otherwise, more than this is a pose.
 SLIGHT_TURN = 0.01
 RESHAPING = Elasticity(0.02, 0.05, 0.0015, 0.1, shears=True), (0.02, 0.02, 0.02, 0.02)
 # Each stage is an elasticity, and the reach of each of its steps.
@@ -52,7 +52,8 @@ def finished(fit: Fit, detail: Deformation | None = None, hold: float = 0.0) -> 
     is drawn back to where that puts it by `hold`, as a share of the surface's pull.
     """
     pair, deformation = fit.pair, detail or fit.deformation
-    most_turn = UNPOSED_TURN if pair.unlikeness or pair.is_open else SLIGHT_TURN
+    may_differ = pair.unlikeness or pair.is_open or len(pair.landmarks)
+    most_turn = UNPOSED_TURN if may_differ else SLIGHT_TURN
     is_unposed = pair.moving.bones is None and fit.node_terms["turn"].sum() < most_turn
     if is_unposed and not detail:
         stage = replace(close_stage(fit), elasticity=RESHAPING[0], reaches=RESHAPING[1])
