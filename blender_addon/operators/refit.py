@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bpy.props import IntProperty
 from bpy.types import Context, Event
 
 from shapecore import ShapeCoreError
@@ -16,7 +15,7 @@ from ..jobs.prepared import prepared
 from ..scene.matches import keep_match
 from ..scene.paint import clear_paint
 from .base import Report
-from .transfer_options import FRESH, RefitOptions
+from .transfer_options import RefitOptions, max_bones
 from .transferring import TransferOperator
 
 if TYPE_CHECKING:
@@ -31,13 +30,7 @@ class SHAPECORE_OT_refit(RefitOptions, TransferOperator):
         "and bound to its armature"
     )
 
-    limit: IntProperty(
-        name="Max Bones",
-        description="The most bones that may move one vertex. 0 sets no limit",
-        min=0,
-        soft_max=8,
-        options=FRESH,
-    )
+    limit: max_bones()
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         """The sidebar's placement may have been set for the clothes, and this matches bodies."""

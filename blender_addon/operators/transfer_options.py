@@ -40,6 +40,16 @@ METHODS = (
 )
 
 
+def max_bones() -> Any:
+    return IntProperty(
+        name="Max Bones",
+        description="The most bones that may move one vertex. 0 sets no limit",
+        min=0,
+        soft_max=8,
+        options=FRESH,
+    )
+
+
 def switch(name: str, description: str, default: bool = False) -> Any:
     return BoolProperty(name=name, description=description, default=default, options=FRESH)
 
@@ -97,13 +107,7 @@ class LayerOptions:
         description="Vertex groups, with commas between them. * stands for any text",
         options=FRESH,
     )
-    limit: IntProperty(
-        name="Max Bones",
-        description="The most bones that may move one vertex. 0 sets no limit",
-        min=0,
-        soft_max=8,
-        options=FRESH,
-    )
+    limit: max_bones()
     replace: switch(
         "Replace Existing", "Overwrite layers that the target already has, unless they are locked"
     )

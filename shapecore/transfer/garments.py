@@ -12,7 +12,7 @@ from shapecore.surface import geometry
 from shapecore.surface.points import SurfacePoints
 from shapecore.threads import one_blas_thread
 from shapecore.transfer.clearance import Body, Clearance
-from shapecore.transfer.offsets import OffsetTransfer
+from shapecore.transfer.offsets import OffsetTransfer, checked_offsets
 
 # Of a key's longest offset: cloth that would move less than this stays exactly still.
 STILL = 1e-3
@@ -50,9 +50,7 @@ class GarmentOffsets:
     @one_blas_thread()
     def __call__(self, offsets: ArrayLike) -> np.ndarray:
         """(target vertices, 3) from (source vertices, 3)."""
-        given, cloth = self._found.source_values(offsets, "point"), self._cloth
-        if given.shape[1:] != (3,) or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
-            raise TransferError("Offsets must be three finite numbers for each source vertex.")
+        given, cloth = checked_offsets(self._found, offsets), self._cloth
         rows, moves = cloth.surface.point_of_vertex, given[self._leaders] / self._scale
         if not (self._anchors @ moves).any():
             return np.zeros((len(rows), 3))

@@ -54,10 +54,7 @@ class OffsetTransfer:
 
     def __call__(self, offsets: ArrayLike) -> np.ndarray:
         """(target vertices, 3) from (source vertices, 3). Raises TransferError for other rows."""
-        given = self._found.source_values(offsets, "point")
-        if given.shape[1:] != (3,) or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
-            raise TransferError("Offsets must be three finite numbers for each source vertex.")
-        found = self._found
+        found, given = self._found, checked_offsets(self._found, offsets)
         # What the key leaves still stays exactly still, and costs nothing.
         rows = np.flatnonzero(self._reads @ moving(given))
         read, carried = np.zeros((len(self.frames), 3)), np.zeros((len(self.frames), 3))
@@ -92,6 +89,14 @@ class OffsetTransfer:
         size = min(overlay.source_surface.scale, surface.scale * overlay.scale)
         contacts = Contacts(origins, found.target.vertices, self.frames, parts, size)
         return contacts, Strands(overlay, origins, size), RigidParts(found, origins, self.frames)
+
+
+def checked_offsets(found: Correspondence, offsets: ArrayLike) -> np.ndarray:
+    """(source vertices, 3) `offsets` as an array. Raises TransferError for other rows."""
+    given = found.source_values(offsets, "point")
+    if given.shape[1:] != (3,) or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
+        raise TransferError("Offsets must be three finite numbers for each source vertex.")
+    return given
 
 
 @one_blas_thread()
